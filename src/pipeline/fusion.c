@@ -75,7 +75,9 @@ void fusion_cut_stages(struct pipeline *pipeline, struct arena *arena)
                                .threads_max = step->threads_max,
                                .state_meaning = step->state_meaning,
                                .unbounded = step->unbounded,
-                               .max_delay_us = step->max_delay_us};
+                               .max_delay_us = step->max_delay_us,
+                               .idle_timeout_ms = step->idle_timeout_us / 1000,
+                               .acknowledges = step->acknowledges};
     }
     bool *members = ARENA_NEW(arena, bool, pipeline->step_count);
     for (size_t i = 0; i < pipeline->stage_count; i++) {

@@ -4,6 +4,8 @@
 #include "pipeline/transforms/join.h"
 #include "pipeline/transforms/windowing.h"
 
+enum { IDLE_TIMEOUT_US = 60 * 1000 * 1000 };
+
 static struct step *add_step(struct builder *builder, const struct transform *transform,
                              const char *name, const struct node *node, struct ports inputs)
 {
@@ -170,6 +172,12 @@ static int apply_event_time(struct builder *builder, struct step *source, struct
         return -1;
     if (source->max_delay_us < 0)
         return node_fail(context, node_get(config, "max_delay"), "max_delay cannot be negative");
+    source->idle_timeout_us = IDLE_TIMEOUT_US;
+    if (node_duration_us(context, config, "idle_timeout", &source->idle_timeout_us) < 0)
+        return -1;
+    if (source->idle_timeout_us < 0)
+        return node_fail(context, node_get(config, "idle_timeout"),
+                         "idle_timeout cannot be negative");
     if (!field)
         return 0;
     struct step *step = add_implied(builder, &transform_assign_timestamps, source->name, field,

@@ -43,6 +43,8 @@ struct stage {
     /* The last step in it that sets timestamps. Without one, rows have the time they were read. */
     const struct step *timekeeper;
     int64_t max_delay_us;
+    int64_t idle_timeout_ms;
+    bool acknowledges; /* its polls tell an outside system how far the job has read */
 };
 
 struct pipeline {

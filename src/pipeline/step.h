@@ -83,9 +83,9 @@ struct step {
     /* Set by the transform's parse. */
     const char *state_meaning; /* see `struct stage` */
     bool unbounded;            /* a source that is polled; later, any step that its rows reach */
-    int64_t max_delay_us;
-    int64_t threads_max; /* see `struct stage` */
-    bool waits;
+    int64_t max_delay_us, idle_timeout_us;
+    int64_t threads_max; /* see `struct stage`, as for the next two */
+    bool waits, acknowledges;
 };
 
 /* A pipeline while it is being built or bound. */
@@ -113,7 +113,7 @@ struct transform {
 };
 
 /* A source that lists these among its keys gets event time without more ado. */
-#define EVENT_TIME_KEYS "timestamp_field", "max_delay"
+#define EVENT_TIME_KEYS "timestamp_field", "max_delay", "idle_timeout"
 
 /* NULL, with an error that names what we lack or the nearest type. */
 const struct transform *transform_find(struct context *context, const struct node *type);

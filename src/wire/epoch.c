@@ -10,6 +10,10 @@ void epoch_item_codec(struct codec *codec, struct epoch_item *item)
     codec_bytes(codec, &item->cursor);
     codec_i64(codec, &item->slice_bytes);
     codec_bool(codec, &item->wants_schema);
+    codec_i64(codec, &item->first_record);
+    codec_i64(codec, &item->idle_timeout_ms);
+    codec_bool(codec, &item->draining);
+    codec_bool(codec, &item->stopping);
     CODEC_ARRAY(codec, item->closed, item->closed_count);
     for (size_t i = 0; i < item->closed_count; i++)
         codec_i64(codec, &item->closed[i]);
@@ -28,6 +32,7 @@ void epoch_item_codec(struct codec *codec, struct epoch_item *item)
 void epoch_result_codec(struct codec *codec, struct epoch_result *result)
 {
     codec_bytes(codec, &result->cursor);
+    codec_i64(codec, &result->first_record);
     codec_bool(codec, &result->exhausted);
     codec_i64(codec, &result->wait_ms);
     codec_i64(codec, &result->backlog_bytes);
@@ -35,7 +40,10 @@ void epoch_result_codec(struct codec *codec, struct epoch_result *result)
     CODEC_ARRAY(codec, result->partitions, result->partition_count);
     for (size_t i = 0; i < result->partition_count; i++) {
         codec_i64(codec, &result->partitions[i].partition);
-        codec_bool(codec, &result->partitions[i].unread);
+        codec_i64(codec, &result->partitions[i].taken);
+        codec_i64(codec, &result->partitions[i].left);
+        codec_i64(codec, &result->partitions[i].left_from);
+        codec_i64(codec, &result->partitions[i].left_until);
     }
     CODEC_ARRAY(codec, result->times, result->time_count);
     for (size_t i = 0; i < result->time_count; i++) {

@@ -24,10 +24,15 @@ struct epoch_item {
     int64_t now;        /* never goes back; the time of rows that are given no other */
     const char *folder; /* a URL under the job's temp URL, for all that the item writes */
 
-    /* For WORK_POLL. */
+    /* For WORK_POLL. All before the cursor is committed, published and delivered. */
     struct str cursor;   /* stored: only workers look inside; empty at first */
     int64_t slice_bytes; /* roughly the most that the slice should hold */
     bool wants_schema;
+    int64_t first_record;    /* how far beyond the cursor the last slice's last record reached */
+    int64_t idle_timeout_ms; /* the source's */
+    bool draining;           /* input that was put off in case more of it came is wanted now */
+    /* The job reads no more, and asks only that the cursor be acknowledged. No slice is wanted. */
+    bool stopping;
 
     /* For WORK_RUN. By stage, the committed watermark: rows of windows that end by then are late.
      */
@@ -44,9 +49,15 @@ struct epoch_item {
     bool compact; /* report the whole state of the range, to replace every earlier blob */
 };
 
+/* Input that is known and unread holds the watermark, and a drain waits for it. */
 struct partition_poll {
-    int64_t partition;
-    bool unread; /* it has data beyond the slice */
+    int64_t partition;   /* not negative, and the same in every poll */
+    int64_t taken, left; /* within the slice and beyond it, in any one unit */
+    /*
+     * For a source that does not read in order of arrival, and otherwise 0: the places, in its own
+     * order, of the first and the last of what is left.
+     */
+    int64_t left_from, left_until;
 };
 
 struct partition_time {
@@ -60,6 +71,7 @@ struct epoch_result {
      * schema is empty until there is data to learn it from.
      */
     struct str cursor;                   /* after the slice; it may change even if that is empty */
+    int64_t first_record;                /* within the slice; the item's, unless it is changed */
     bool exhausted;                      /* nothing will ever follow the slice */
     int64_t wait_ms;                     /* before another poll is worth while */
     int64_t backlog_bytes, backlog_rows; /* beyond the slice; 0 where the source cannot tell */

@@ -80,6 +80,7 @@ static int probe_source(struct bundle *bundle, const struct step *source)
         schema_merge(schema, source->outputs[0]->schema);
     bool learning = bundle->item->epoch.wants_schema && schema->count == 0;
     result->epoch.exhausted = !source->unbounded;
+    result->epoch.first_record = bundle->item->epoch.first_record;
     int rc = source->unbounded ? op->ops->poll(op, &result->probe, learning ? schema : NULL)
                                : op->ops->probe(op, &result->probe, schema);
     if (operator_blame(op, rc) < 0) {

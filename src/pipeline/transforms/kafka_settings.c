@@ -64,7 +64,7 @@ static const struct allowed *find_allowed(struct context *context, const struct 
             return &allow_list[i];
         nearest_offer(&nearest, allow_list[i].key);
     }
-    const char *advice = "docs/connectors.md lists those that are";
+    const char *advice = "docs/kafka.md lists those that are";
     if (starts_with(key->text, "ssl.") && strstr(key->text, "store."))
         advice = "give PEM files as ssl.ca.location, ssl.certificate.location and ssl.key.location";
     else if (nearest.best)

@@ -98,7 +98,7 @@ static void open_run(struct stream *stream, struct task *run, int64_t threads)
     } else if (slice && slice->probe.extent > 0) {
         run->input = slice->probe;
         cut(stream, run, threads);
-        run->pieces.items[0].first = lane->source.first_record;
+        run->pieces.items[0].first = slice->epoch.first_record;
     } else if (run->block_count > 0) {
         cut(stream, run, threads);
     }
@@ -246,6 +246,9 @@ static void encode_item(struct stream *stream, struct task *task, struct piece *
         item.epoch.cursor = buffer_str(&source->cursor);
         item.epoch.slice_bytes = source->slice_bytes;
         item.epoch.wants_schema = source->schema.length == 0;
+        item.epoch.first_record = source->first_record;
+        item.epoch.idle_timeout_ms = stream->lanes[task->stage].stage->idle_timeout_ms;
+        item.epoch.draining = stream->draining;
     } else {
         describe_run(stream, range_of(stream, task, piece), &arena, &item);
     }

@@ -18,7 +18,7 @@ static bool leaves_backlog(const struct work_result *slice)
 {
     bool unread = slice->epoch.backlog_bytes > 0 || slice->epoch.backlog_rows > 0;
     for (size_t i = 0; i < slice->epoch.partition_count; i++)
-        unread |= slice->epoch.partitions[i].unread;
+        unread |= slice->epoch.partitions[i].left > 0;
     return unread;
 }
 
@@ -83,8 +83,8 @@ void source_commit(struct source *source, const struct work_result *slice, int64
     buffer_add_str(&source->cursor, slice->epoch.cursor);
     if (source->schema.length == 0)
         buffer_add_str(&source->schema, slice->probe.schema);
-    if (slice->probe.extent > 0)
-        source->first_record = next > slice->probe.extent ? next - slice->probe.extent : 0;
+    source->first_record =
+        slice->probe.extent > 0 ? MAX(next - slice->probe.extent, 0) : slice->epoch.first_record;
     source->exhausted = slice->epoch.exhausted;
     partitions_commit(&source->partitions);
     catch_up(source, slice, now_us);

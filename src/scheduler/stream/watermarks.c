@@ -28,7 +28,8 @@ void partitions_take_poll(struct partitions *partitions, const struct epoch_resu
     for (size_t i = 0; i < partitions->count; i++)
         partitions->items[i].unread = false;
     for (size_t i = 0; i < poll->partition_count; i++)
-        find_or_add(partitions, poll->partitions[i].partition)->unread = poll->partitions[i].unread;
+        find_or_add(partitions, poll->partitions[i].partition)->unread =
+            poll->partitions[i].left > 0;
     if (poll->partition_count == 0)
         find_or_add(partitions, 0)->unread = poll->backlog_bytes > 0 || poll->backlog_rows > 0;
     for (size_t i = 0; i < partitions->count; i++) {

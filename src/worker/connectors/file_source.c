@@ -109,7 +109,7 @@ static int poll_files(struct op *op, struct source_probe *slice, struct schema *
     result->wait_ms = config->watch_interval_us / 1000;
     result->backlog_bytes = next.backlog_bytes;
     *ARENA_APPEND(bundle->result_arena, result->partitions, result->partition_count) =
-        (struct partition_poll){0, next.backlog_bytes > 0};
+        (struct partition_poll){.taken = next.extent, .left = next.backlog_bytes};
     return schema ? learn_schema(op, &matches, schema) : 0;
 }
 

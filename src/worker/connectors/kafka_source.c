@@ -222,8 +222,9 @@ static void report_slice(struct kafka_client *client, struct kafka_slice unread,
     epoch->partition_count = slice.count;
     for (size_t i = 0; i < slice.count; i++) {
         cursor.offsets[i] = slice.ranges[i].end;
-        epoch->partitions[i] =
-            (struct partition_poll){(int64_t)i, slice.ranges[i].end < unread.ranges[i].end};
+        epoch->partitions[i] = (struct partition_poll){
+            (int64_t)i, .taken = slice.ranges[i].end - slice.ranges[i].start,
+            .left = unread.ranges[i].end - slice.ranges[i].end};
     }
     struct codec stored = {.out = buffer_in(arena)}, listing = {.out = buffer_in(arena)};
     kafka_cursor_codec(&stored, &cursor);

@@ -81,8 +81,6 @@ static int poll_sequence(struct op *op, struct source_probe *slice, struct schem
     result->exhausted = cursor.generated >= sequence->count;
     result->backlog_rows = waiting - count;
     result->backlog_bytes = result->backlog_rows * ROW_BYTES_GUESS;
-    *ARENA_APPEND(op->bundle->result_arena, result->partitions, result->partition_count) =
-        (struct partition_poll){0, result->backlog_rows > 0};
     codec = (struct codec){.out = buffer_in(op->bundle->result_arena)};
     cursor_codec(&codec, &cursor);
     result->cursor = buffer_str(codec.out);

@@ -119,7 +119,7 @@ Test(watermarks, a_silent_partition_holds_the_others_back_only_while_it_has_unre
 {
     for (int unread = 0; unread < 2; unread++) {
         struct partitions partitions = {0};
-        struct partition_poll polled[] = {{0, false}, {1, unread}};
+        struct partition_poll polled[] = {{0}, {1, .left = unread}};
         struct partition_time times[] = {{0, 900}, {1, 100}};
         partitions_take_poll(&partitions,
                              &(struct epoch_result){.partitions = polled, .partition_count = 2}, 1);

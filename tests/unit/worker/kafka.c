@@ -109,8 +109,8 @@ Test(kafka, latest_starts_at_the_first_poll_and_fields_wait_for_a_record)
                      sorted_lines("{'a':1,'b':null}\n{'a':3,'b':null}\n"));
     const struct epoch_result *epoch = &stepper->polled.epoch;
     cr_assert(epoch->partition_count == 3 && epoch->backlog_rows == 1);
-    cr_assert(!epoch->partitions[0].unread && !epoch->partitions[1].unread &&
-              epoch->partitions[2].unread);
+    cr_assert(!epoch->partitions[0].left && !epoch->partitions[1].left &&
+              epoch->partitions[2].left);
 }
 
 Test(kafka, the_first_stored_form_of_a_cursor_is_read_and_newer_partitions_start_at_their_start)
