@@ -73,7 +73,10 @@ static int match(const struct job_link *link, const struct pipeline *pipeline,
                          "the %s pipeline has no unbounded source, and only such pipelines pass "
                          "state on",
                          old->unbounded_step ? "new" : "old");
-    return pipeline_match(old, pipeline, mapping, arena, heirs, err);
+    if (pipeline_match(old, pipeline, mapping, arena, heirs, err) < 0)
+        return -1;
+    pipeline_match_counts(old, pipeline, mapping, arena, heirs);
+    return 0;
 }
 
 int predecessor_check(struct call *call, const struct launch *launch, const struct options *options,

@@ -1,6 +1,7 @@
 #include "pipeline/compatibility.h"
 
 #include "base/name_index.h"
+#include "pipeline/step.h"
 
 struct matcher {
     const struct pipeline *new;
@@ -78,18 +79,40 @@ static int match_stage(struct matcher *matcher, const struct stage *old, struct 
     return 0;
 }
 
-int pipeline_match(const struct pipeline *old, const struct pipeline *new, struct renames mapping,
-                   struct arena *arena, struct renames *heirs, struct error *err)
+static struct matcher matcher_create(const struct pipeline *new, struct renames mapping,
+                                     struct arena *arena, struct renames *heirs)
 {
-    *heirs = (struct renames){0};
     struct matcher matcher = {.new = new, .mapping = mapping, .heirs = heirs, .arena = arena};
     for (size_t i = 0; i < mapping.count; i++)
         name_index_put(&matcher.rules, arena, without_final_slash(mapping.items[i].from), i);
     for (size_t i = 0; i < new->stage_count; i++)
         name_index_put(&matcher.stages, arena, str_of(new->stages[i].root_name), i);
+    return matcher;
+}
+
+int pipeline_match(const struct pipeline *old, const struct pipeline *new, struct renames mapping,
+                   struct arena *arena, struct renames *heirs, struct error *err)
+{
+    *heirs = (struct renames){0};
+    struct matcher matcher = matcher_create(new, mapping, arena, heirs);
     for (size_t i = 0; i < old->stage_count; i++) {
         if (match_stage(&matcher, &old->stages[i], err) < 0)
             return -1;
     }
     return 0;
+}
+
+void pipeline_match_counts(const struct pipeline *old, const struct pipeline *new,
+                           struct renames mapping, struct arena *arena, struct renames *heirs)
+{
+    struct matcher matcher = matcher_create(new, mapping, arena, heirs);
+    struct name_index steps = {0};
+    for (size_t i = 0; i < new->step_count; i++)
+        name_index_put(&steps, arena, str_of(new->steps[i]->name), i);
+    for (size_t i = 0; i < old->step_count; i++) {
+        const struct step *step = old->steps[i];
+        const char *name = step->state_meaning ? NULL : new_name_of(&matcher, step->name);
+        if (name && name_index_find(&steps, str_of(name)) >= 0)
+            *ARENA_APPEND(arena, heirs->items, heirs->count) = (struct rename){step->name, name};
+    }
 }

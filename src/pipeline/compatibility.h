@@ -19,3 +19,10 @@ struct renames {
  */
 int pipeline_match(const struct pipeline *old, const struct pipeline *new, struct renames mapping,
                    struct arena *arena, struct renames *heirs, struct error *err);
+
+/*
+ * Adds the steps that have no state, and so pass on only the counts for their error thresholds. The
+ * counts of the other steps go with their state.
+ */
+void pipeline_match_counts(const struct pipeline *old, const struct pipeline *new,
+                           struct renames mapping, struct arena *arena, struct renames *heirs);

@@ -29,6 +29,7 @@ void handover_begin(struct job *job, const struct stored_job *stored)
 void handover_take_news(struct job *job, const struct stored_handover *news)
 {
     job->handover.heir = news->heir ? arena_strdup(&job->arena, news->heir) : NULL;
+    job->handover.replaced = news->has_limit;
     if (job->keeper.stream)
         stream_hold(job->keeper.stream, news->heir != NULL);
     alarm_cancel(&job->handover.drain_limit);

@@ -11,6 +11,7 @@ struct job;
 
 struct handover {
     const char *heir; /* the update that waits for this job's state, or NULL */
+    bool replaced;    /* a stop-and-replace reads on from where this job stops */
     struct alarm drain_limit;
 };
 

@@ -62,6 +62,17 @@ static void read_count(void *into, const PGresult *rows, int row)
     count->rows_late = next_integer(&at);
 }
 
+static void read_error_count(void *into, const PGresult *rows, int row)
+{
+    struct stored_stream *stream = into;
+    struct cursor at = {rows, row, 0, stream->arena};
+    struct stored_error_count *count =
+        ARENA_APPEND(stream->arena, stream->error_counts, stream->error_count_count);
+    count->step = next_text(&at);
+    count->rows_in = next_integer(&at);
+    count->rows_failed = next_integer(&at);
+}
+
 void store_load_stream(struct transaction *transaction, const char *job_id,
                        struct stored_stream *stream)
 {
@@ -81,6 +92,8 @@ void store_load_stream(struct transaction *transaction, const char *job_id,
         {"SELECT step, rows_in, rows_out, rows_failed, rows_late FROM job_step_counts"
          " WHERE job_id = $1",
          read_count},
+        {"SELECT step, rows_in, rows_failed FROM stream_error_counts WHERE owner_id = $1",
+         read_error_count},
     };
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
         TRANSACTION_ADD(transaction, queries[i].sql, SQL_TEXT(job_id));
@@ -145,6 +158,16 @@ static void save_figures(struct transaction *transaction, const char *job_id,
                     SQL_NUMBER(INT64_MIN));
 }
 
+static void save_error_count(struct transaction *transaction, const char *job_id,
+                             const struct stored_error_count *count)
+{
+    static const char sql[] = "INSERT INTO stream_error_counts VALUES ($1, $2, $3, $4)"
+                              " ON CONFLICT (owner_id, step)"
+                              " DO UPDATE SET rows_in = $3, rows_failed = $4";
+    TRANSACTION_ADD(transaction, sql, SQL_TEXT(job_id), SQL_TEXT(count->step),
+                    SQL_NUMBER(count->rows_in), SQL_NUMBER(count->rows_failed));
+}
+
 static void drop_debt(struct transaction *transaction, const char *job_id)
 {
     TRANSACTION_ADD(transaction, "DELETE FROM stream_debts WHERE job_id = $1", SQL_TEXT(job_id));
@@ -159,6 +182,8 @@ void store_save_stream(struct transaction *transaction, const char *job_id,
         save_epoch(transaction, job_id, changes);
     for (size_t i = 0; i < changes->count_count; i++)
         store_set_step_count(transaction, job_id, &changes->counts[i]);
+    for (size_t i = 0; i < changes->error_count_count; i++)
+        save_error_count(transaction, job_id, &changes->error_counts[i]);
     for (size_t i = 0; i < changes->figure_count; i++)
         save_figures(transaction, job_id, &changes->figures[i]);
 }

@@ -5,7 +5,7 @@
 #include "store/transaction.h"
 
 /* Raise it when an older program could misread a row of a stream's tables. */
-enum { STREAM_FORMAT = 1 };
+enum { STREAM_FORMAT = 2 };
 
 /* Fails for a newer one. The owner is a job or a snapshot. */
 int store_check_stream_format(const char *owner_id, int64_t format, struct error *err);
@@ -31,6 +31,12 @@ struct stored_count {
     int64_t rows_in, rows_out, rows_failed, rows_late;
 };
 
+/* What a step's threshold is judged on: totals over the whole series of updates. */
+struct stored_error_count {
+    const char *step;
+    int64_t rows_in, rows_failed;
+};
+
 struct stage_figures {
     size_t stage;
     int64_t watermark; /* INT64_MIN for none */
@@ -52,6 +58,9 @@ struct stored_stream {
     bool debt_paid;  /* when saving */
     struct stored_count *counts;
     size_t count_count;
+    struct stored_error_count
+        *error_counts; /* format 1 has none; saved only with or after an epoch */
+    size_t error_count_count;
     struct stage_figures *figures; /* never loaded */
     size_t figure_count;
 };
