@@ -22,6 +22,8 @@ static int bind_step(struct builder *builder, struct step *step, struct schema *
     }
     if (step->errors)
         bind_errors(step, arena);
+    if (step->late)
+        step->late->schema = step->inputs[0]->schema;
     if (probed) {
         step->outputs[0]->schema = probed;
         return 0;
@@ -49,6 +51,28 @@ void mark_passed_through(struct step *step)
     }
 }
 
+/* Only the item that reads a source can be run again to read more of its fields. */
+static bool is_fused_to_sources(const struct step *grouping, const struct pipeline *pipeline)
+{
+    if (pipeline->stage_count == 0)
+        return false;
+    const struct stage *stage = &pipeline->stages[stage_started_by(pipeline, grouping)];
+    for (size_t i = 0; i < stage->producer_count; i++) {
+        if (!pipeline->stages[stage->producers[i]].reads_source)
+            return false;
+    }
+    return true;
+}
+
+static void mark_late_rows(struct step *step, const struct pipeline *pipeline, bool for_late_rows)
+{
+    if (!step->unbounded || step->transform->role != ROLE_GROUPING ||
+        (!for_late_rows && is_fused_to_sources(step, pipeline)))
+        return;
+    for (size_t i = 0; i < step->input_count; i++)
+        memset(step->inputs[i]->used, true, step->inputs[i]->schema->count);
+}
+
 static void mark_inputs(struct step *step)
 {
     bool whole = step->errors || !step->transform->mark_used;
@@ -64,10 +88,29 @@ static void mark_inputs(struct step *step)
         step->transform->mark_used(step);
 }
 
-static void clear_use(struct collection *collection, struct arena *arena)
+/* Its outputs, and then its errors and its late rows, either of which may be NULL. */
+static struct collection *any_output(const struct step *step, size_t index)
 {
-    collection->used = ARENA_NEW(arena, bool, collection->schema->count);
-    collection->wholly_used = false;
+    if (index < step->output_count)
+        return step->outputs[index];
+    return index == step->output_count ? step->errors : step->late;
+}
+
+void pipeline_mark_used(struct pipeline *pipeline, bool for_late_rows)
+{
+    for (size_t i = 0; i < pipeline->step_count; i++) {
+        for (size_t o = 0; o < pipeline->steps[i]->output_count + 2; o++) {
+            struct collection *output = any_output(pipeline->steps[i], o);
+            if (!output)
+                continue;
+            memset(output->used, false, output->schema->count);
+            output->wholly_used = false;
+        }
+    }
+    for (size_t i = pipeline->step_count; i-- > 0;) {
+        mark_late_rows(pipeline->steps[i], pipeline, for_late_rows);
+        mark_inputs(pipeline->steps[i]);
+    }
 }
 
 int pipeline_bind(struct pipeline *pipeline, struct schema *const *schemas, struct arena *arena,
@@ -83,13 +126,12 @@ int pipeline_bind(struct pipeline *pipeline, struct schema *const *schemas, stru
     }
     /* Only now are open schemas done growing. */
     for (size_t i = 0; i < pipeline->step_count; i++) {
-        struct step *step = pipeline->steps[i];
-        for (size_t o = 0; o < step->output_count; o++)
-            clear_use(step->outputs[o], arena);
-        if (step->errors)
-            clear_use(step->errors, arena);
+        for (size_t o = 0; o < pipeline->steps[i]->output_count + 2; o++) {
+            struct collection *output = any_output(pipeline->steps[i], o);
+            if (output)
+                output->used = ARENA_NEW(arena, bool, output->schema->count);
+        }
     }
-    for (size_t i = pipeline->step_count; i-- > 0;)
-        mark_inputs(pipeline->steps[i]);
+    pipeline_mark_used(pipeline, false);
     return 0;
 }

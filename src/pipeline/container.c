@@ -106,8 +106,9 @@ static struct collection *main_output(struct scope *scope, const struct member *
     struct collection *main = NULL;
     size_t candidates = 0;
     for (size_t i = 0; i < member->outputs.count; i++) {
-        if (member->outputs.count == 1 || !member->outputs.items[i].collection->failures) {
-            main = member->outputs.items[i].collection;
+        struct collection *output = member->outputs.items[i].collection;
+        if (member->outputs.count == 1 || (!output->failures && !output->late_for)) {
+            main = output;
             candidates++;
         }
     }

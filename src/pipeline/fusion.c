@@ -12,10 +12,12 @@ void stage_members(const struct pipeline *pipeline, const struct stage *stage, b
         for (size_t input = 0; input < step->input_count; input++) {
             const struct step *producer = step->inputs[input]->producer;
             enum step_role role = producer->transform->role;
-            /* A sink that delivers gives its error rows where it stages the others. */
+            /* Late rows, and a sink's error rows, leave the half of a step that comes before its
+             * exchange. */
+            bool before_exchange = step->inputs[input] == producer->late || role == ROLE_DELIVERY;
             if (producer == stage->root)
-                members[i] |= role != ROLE_DELIVERY;
-            else if (role == ROLE_ELEMENTWISE || role == ROLE_DELIVERY)
+                members[i] |= !before_exchange;
+            else if (role == ROLE_ELEMENTWISE || before_exchange)
                 members[i] |= members[producer->index];
         }
     }
@@ -48,13 +50,15 @@ static void describe(struct pipeline *pipeline, int index, const bool *members, 
         if (!members[i])
             continue;
         stage->runs_python |= step_runs_python(step, step == stage->root);
-        if (stage->reads_source && step->transform->kind == STEP_ASSIGN_TIMESTAMPS)
-            stage->timekeeper = step;
+        if (stage->unbounded && step->transform->kind == STEP_ASSIGN_TIMESTAMPS)
+            *ARENA_APPEND(arena, stage->assigners, stage->assigner_count) = i;
         if (name.length < STAGE_NAME_BYTES_MAX)
             buffer_printf(&name, "%s%s", name.length ? "+" : "", step->name);
         if (step != stage->root && step->transform->role != ROLE_ELEMENTWISE) {
             struct stage *next = &pipeline->stages[stage_started_by(pipeline, step)];
             *ARENA_APPEND(arena, next->producers, next->producer_count) = index;
+            next->max_delay_us = MAX(next->max_delay_us, stage->max_delay_us);
+            next->idle_timeout_ms = MAX(next->idle_timeout_ms, stage->idle_timeout_ms);
         }
     }
     stage->name = arena_cstring(arena, buffer_str(&name));
@@ -65,19 +69,24 @@ void fusion_cut_stages(struct pipeline *pipeline, struct arena *arena)
 {
     for (size_t i = 0; i < pipeline->step_count; i++) {
         const struct step *step = pipeline->steps[i];
-        if (step->transform->role != ROLE_ELEMENTWISE)
-            *ARENA_APPEND(arena, pipeline->stages, pipeline->stage_count) =
-                (struct stage){.root = step,
-                               .root_name = step->name,
-                               .reads_source = step->transform->role == ROLE_SOURCE,
-                               .delivers = step->transform->role == ROLE_DELIVERY,
-                               .waits = step->waits,
-                               .threads_max = step->threads_max,
-                               .state_meaning = step->state_meaning,
-                               .unbounded = step->unbounded,
-                               .max_delay_us = step->max_delay_us,
-                               .idle_timeout_ms = step->idle_timeout_us / 1000,
-                               .acknowledges = step->acknowledges};
+        enum step_role role = step->transform->role;
+        if (role != ROLE_ELEMENTWISE)
+            *ARENA_APPEND(arena, pipeline->stages, pipeline->stage_count) = (struct stage){
+                .root = step,
+                .root_name = step->name,
+                .reads_source = role == ROLE_SOURCE,
+                .delivers = role == ROLE_DELIVERY,
+                .waits = step->waits,
+                .threads_max = step->threads_max,
+                .state_meaning = step->state_meaning,
+                .unbounded = step->unbounded,
+                .max_delay_us = step->max_delay_us,
+                .idle_timeout_ms = role == ROLE_SOURCE ? step->idle_timeout_us / 1000 : 0,
+                .acknowledges = step->acknowledges,
+                .table = step->table,
+                .looks_up = step->looks_up,
+                .refresh_interval_ms = step->refresh_interval_us / 1000,
+            };
     }
     bool *members = ARENA_NEW(arena, bool, pipeline->step_count);
     for (size_t i = 0; i < pipeline->stage_count; i++) {

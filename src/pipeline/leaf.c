@@ -59,6 +59,7 @@ int leaf_window(struct builder *builder, const struct node *windowing, const cha
         if (!step || window_into_parse(builder, step, windowing) < 0)
             return -1;
         step->outputs[0]->failures = step->inputs[0]->failures;
+        step->outputs[0]->late_for = step->inputs[0]->late_for;
         ports_add(&windowed, builder->context.arena, ports->items[i].label, step->outputs[0]);
     }
     *ports = windowed;
@@ -129,17 +130,19 @@ static int check_input_count(struct context *context, const struct node *node,
 }
 
 static struct step *add_transform(struct builder *builder, const struct transform *transform,
-                                  const struct node *node, const char *name, struct ports inputs)
+                                  const struct node *node, const char *name, struct ports inputs,
+                                  struct collection **late)
 {
     const struct node *config = own_config(&builder->context, node, transform);
     if (!config)
         return NULL;
     if (transform == &transform_join)
-        return join_expand(builder, node, name, config, inputs);
+        return join_expand(builder, node, name, config, inputs, late);
     struct step *step = add_step(builder, transform, name, node, inputs);
     if (!step || transform->parse(builder, step, config) < 0 ||
         parse_error_handling(builder, step, node_get(config, "error_handling")) < 0)
         return NULL;
+    *late = step->late;
     return step;
 }
 
@@ -163,21 +166,34 @@ static int append_implied(struct builder *builder, const struct step *owner, str
     return 0;
 }
 
+static int parse_timing(struct context *context, const struct node *config, struct step *source)
+{
+    const struct {
+        const char *key;
+        int64_t *duration_us, least_us;
+        const char *complaint;
+    } durations[] = {
+        {"max_delay", &source->max_delay_us, 0, "cannot be negative"},
+        {"idle_timeout", &source->idle_timeout_us, 0, "cannot be negative"},
+        {"refresh_interval", &source->refresh_interval_us, 1000, "must be 1ms or more"},
+    };
+    source->idle_timeout_us = IDLE_TIMEOUT_US;
+    for (size_t i = 0; i < COUNT_OF(durations); i++) {
+        const struct node *given = node_get(config, durations[i].key);
+        if (node_duration_us(context, config, durations[i].key, durations[i].duration_us) < 0)
+            return -1;
+        if (given && *durations[i].duration_us < durations[i].least_us)
+            return node_fail(context, given, "%s %s", durations[i].key, durations[i].complaint);
+    }
+    return 0;
+}
+
 static int apply_event_time(struct builder *builder, struct step *source, struct ports *outputs)
 {
-    struct context *context = &builder->context;
     const struct node *config = node_get(source->node, "config");
     const struct node *field = node_get(config, "timestamp_field");
-    if (node_duration_us(context, config, "max_delay", &source->max_delay_us) < 0)
+    if (parse_timing(&builder->context, config, source) < 0)
         return -1;
-    if (source->max_delay_us < 0)
-        return node_fail(context, node_get(config, "max_delay"), "max_delay cannot be negative");
-    source->idle_timeout_us = IDLE_TIMEOUT_US;
-    if (node_duration_us(context, config, "idle_timeout", &source->idle_timeout_us) < 0)
-        return -1;
-    if (source->idle_timeout_us < 0)
-        return node_fail(context, node_get(config, "idle_timeout"),
-                         "idle_timeout cannot be negative");
     if (!field)
         return 0;
     struct step *step = add_implied(builder, &transform_assign_timestamps, source->name, field,
@@ -218,7 +234,8 @@ int leaf_expand(struct builder *builder, const struct node *node, const char *na
         leaf_window(builder, windowing, name, &inputs) < 0)
         return -1;
     context->step = name;
-    struct step *step = add_transform(builder, transform, node, name, inputs);
+    struct collection *late = NULL;
+    struct step *step = add_transform(builder, transform, node, name, inputs, &late);
     if (!step)
         return -1;
 
@@ -228,6 +245,8 @@ int leaf_expand(struct builder *builder, const struct node *node, const char *na
     }
     if (step->errors)
         ports_add(outputs, context->arena, step->errors->tag, step->errors);
+    if (late)
+        ports_add(outputs, context->arena, step->late->tag, late);
     if (apply_event_time(builder, step, outputs) < 0 ||
         apply_output_schema(builder, step, outputs) < 0)
         return -1;

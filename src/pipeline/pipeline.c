@@ -36,12 +36,19 @@ static int parse_options(struct builder *builder, const struct node *options)
     return 0;
 }
 
-static int check_errors_are_consumed(struct builder *builder, const struct collection *collection)
+static int check_is_consumed(struct builder *builder, const struct collection *collection)
 {
-    if (!collection || !collection->failures || collection->consumer_count)
+    if (!collection || collection->consumer_count)
         return 0;
-    const struct step *step = collection->failures;
+    const struct step *step = collection->failures ? collection->failures : collection->late_for;
+    if (!step)
+        return 0;
     builder->context.step = step->name;
+    if (collection->late_for)
+        return node_fail(
+            &builder->context, step->node,
+            "no step reads its late output \"%s\"; without `late_output`, late rows go to a file",
+            step->late->tag);
     return node_fail(&builder->context, step->node,
                      "no step reads its error output \"%s\", so failed rows would vanish",
                      step->errors->tag);
@@ -62,8 +69,9 @@ static int parse_document(struct builder *builder, const struct node *root)
         return -1;
     for (size_t i = 0; i < builder->pipeline->step_count; i++) {
         const struct step *step = builder->pipeline->steps[i];
-        if (check_errors_are_consumed(builder, step->errors) < 0 ||
-            (step->output_count && check_errors_are_consumed(builder, step->outputs[0]) < 0))
+        if (check_is_consumed(builder, step->errors) < 0 ||
+            check_is_consumed(builder, step->late) < 0 ||
+            (step->output_count && check_is_consumed(builder, step->outputs[0]) < 0))
             return -1;
     }
     return 0;
@@ -78,6 +86,7 @@ struct pipeline *pipeline_compile(struct str yaml, struct arena *arena, struct e
         pipeline_bind(pipeline, NULL, arena, err) < 0)
         return NULL;
     fusion_cut_stages(pipeline, arena);
+    streaming_trace_timestamps(pipeline, arena);
     return pipeline;
 }
 

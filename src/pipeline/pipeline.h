@@ -38,14 +38,29 @@ struct stage {
      */
     const char *state_meaning;
 
-    /* For a stage that reads a source. */
+    /* The rest is for a stream. */
     bool unbounded;
-    /* The last step in it that sets timestamps. Without one, rows have the time they were read. */
-    const struct step *timekeeper;
-    int64_t max_delay_us;
-    int64_t idle_timeout_ms;
+    int64_t max_delay_us, idle_timeout_ms; /* its source's, or the greatest of those upstream */
     bool acknowledges; /* its polls tell an outside system how far the job has read */
+    size_t *assigners; /* the steps in it that set the timestamps of unbounded rows */
+    size_t assigner_count;
+    /* For a grouping: every place where the rows that reach it were last given their timestamps. */
+    struct timestamp_origin {
+        int stage;
+        int assigner; /* an index into that stage's, or NO_ASSIGNER for its source or grouping */
+    } * timestamp_origins;
+    size_t timestamp_origin_count;
+
+    /*
+     * Not 0 for the stages that make a lookup table, and for the joins that keep it. Stages with
+     * one number share rows, and so are read together.
+     */
+    int table;
+    bool looks_up;
+    int64_t refresh_interval_ms; /* of a table's source, or 0 */
 };
+
+enum { NO_ASSIGNER = -1 };
 
 struct pipeline {
     struct pipeline_option *options;

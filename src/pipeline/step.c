@@ -28,8 +28,16 @@ struct step *step_add(struct builder *builder, const struct transform *transform
         node_fail(&builder->context, node, "a pipeline may have at most %d steps", STEPS_MAX);
         return NULL;
     }
+    step->timestamped = transform->kind == STEP_ASSIGN_TIMESTAMPS;
+    bool has_table = false;
     for (size_t i = 0; i < count; i++) {
-        if (!windowing_equal(&inputs[i]->windowing, &inputs[0]->windowing)) {
+        step->unbounded |= inputs[i]->producer->unbounded;
+        step->timestamped |= inputs[i]->producer->timestamped;
+        has_table |= collection_is_table(inputs[i]);
+    }
+    step->looks_up = transform->kind == STEP_JOIN && step->unbounded && has_table;
+    for (size_t i = 0; i < count; i++) {
+        if (!step->looks_up && !windowing_equal(&inputs[i]->windowing, &inputs[0]->windowing)) {
             node_fail(&builder->context, node,
                       "its inputs \"%s\" and \"%s\" are windowed differently; give this step a "
                       "`windowing` of its own, or window them alike",
@@ -50,8 +58,25 @@ struct collection *step_add_output(struct builder *builder, struct step *step, c
     output->producer = step;
     output->tag = tag;
     if (step->input_count)
-        output->windowing = step->inputs[0]->windowing;
+        output->windowing =
+            step->inputs[step->looks_up && collection_is_table(step->inputs[0])]->windowing;
     return *ARENA_APPEND(builder->context.arena, step->outputs, step->output_count) = output;
+}
+
+int step_add_late_output(struct builder *builder, struct step *step, const struct node *config)
+{
+    const char *tag = NULL;
+    if (node_text(&builder->context, config, "late_output", &tag) < 0)
+        return -1;
+    if (!tag)
+        return 0;
+    if (!*tag || strcmp(tag, "good") == 0)
+        return node_fail(&builder->context, node_get(config, "late_output"),
+                         "late_output needs a name of its own, such as \"late\"");
+    step->late = step_add_output(builder, step, tag);
+    step->late->late_for = step;
+    step->output_count--;
+    return 0;
 }
 
 void step_add_path(struct builder *builder, const struct node *path, bool written)

@@ -55,6 +55,7 @@ struct collection {
     struct step *producer;
     const char *tag;             /* NULL for a main output */
     const struct step *failures; /* the step whose error rows these are, or NULL */
+    const struct step *late_for; /* the grouping whose late rows these are, or NULL */
     struct windowing windowing;
     struct consumer *consumers;
     size_t consumer_count;
@@ -73,19 +74,24 @@ struct step {
     void *config; /* the transform's own */
     struct collection **inputs;
     size_t input_count;
-    struct collection **outputs; /* without `errors` */
+    struct collection **outputs; /* without `errors` and `late` */
     size_t output_count;
     struct collection *errors; /* NULL without error_handling */
     double threshold;          /* the share of rows that may fail */
+    struct collection *late;   /* NULL without late_output */
     struct function **functions;
     size_t function_count;
 
     /* Set by the transform's parse. */
     const char *state_meaning; /* see `struct stage` */
-    bool unbounded;            /* a source that is polled; later, any step that its rows reach */
-    int64_t max_delay_us, idle_timeout_us;
+    bool unbounded;            /* a source that is polled, or any step that its rows reach */
+    int64_t max_delay_us, idle_timeout_us, refresh_interval_us;
     int64_t threads_max; /* see `struct stage`, as for the next two */
     bool waits, acknowledges;
+    bool looks_up; /* a join of a stream to a lookup table */
+
+    bool timestamped; /* its rows have been given timestamps, by it or by an earlier step */
+    int table;        /* see `struct stage`; also set for every step between those */
 };
 
 /* A pipeline while it is being built or bound. */
@@ -113,16 +119,27 @@ struct transform {
 };
 
 /* A source that lists these among its keys gets event time without more ado. */
-#define EVENT_TIME_KEYS "timestamp_field", "max_delay", "idle_timeout"
+#define EVENT_TIME_KEYS "timestamp_field", "max_delay", "idle_timeout", "refresh_interval"
+
+/* Whether a stream that is joined to these rows looks them up. */
+static inline bool collection_is_table(const struct collection *collection)
+{
+    return !collection->producer->unbounded && !collection->producer->timestamped;
+}
 
 /* NULL, with an error that names what we lack or the nearest type. */
 const struct transform *transform_find(struct context *context, const struct node *type);
 
-/* Adds a step and wires its inputs, which must be windowed alike. It has no output yet. */
+/*
+ * Adds a step and wires its inputs, which must be windowed alike, but for a lookup table. It has no
+ * output yet.
+ */
 struct step *step_add(struct builder *builder, const struct transform *transform, const char *name,
                       const struct node *node, struct collection *const *inputs, size_t count);
 /* It is windowed as the step's inputs are. */
 struct collection *step_add_output(struct builder *builder, struct step *step, const char *tag);
+/* Gives a grouping the output that its `late_output` names, if it has that key. */
+int step_add_late_output(struct builder *builder, struct step *step, const struct node *config);
 void step_add_path(struct builder *builder, const struct node *path, bool written);
 /* A zeroed `step->config`. */
 #define STEP_CONFIG(builder, step, type) \
@@ -142,6 +159,11 @@ void mark_wholly_used(struct collection *collection);
 /* `schemas` has each source's by its stage; before the probes it is NULL. */
 int pipeline_bind(struct pipeline *pipeline, struct schema *const *schemas, struct arena *arena,
                   struct error *err);
+/*
+ * Works out again which fields are used. A late row is kept whole, but few rows are late, and so
+ * sources leave out what only a late row would need unless `for_late_rows` is set.
+ */
+void pipeline_mark_used(struct pipeline *pipeline, bool for_late_rows);
 
 /* Sets `members[i]` for each step that the stage runs. Of a grouping at its end, it runs half. */
 void stage_members(const struct pipeline *pipeline, const struct stage *stage, bool *members);

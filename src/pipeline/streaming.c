@@ -16,24 +16,50 @@ static int check_step(struct builder *builder, const struct step *step, bool *sh
         return node_fail(context, step->node,
                          "%s needs a pipeline that ends, but step \"%s\" is unbounded",
                          step->transform->type, builder->pipeline->unbounded_step);
-    if (step->unbounded && step->transform->role == ROLE_GROUPING &&
+    if (step->unbounded && step->transform->role == ROLE_GROUPING && !step->looks_up &&
         step->inputs[0]->windowing.type == WINDOWS_GLOBAL)
         return node_fail(context, step->node,
                          "it groups an unbounded input in the global window, which never closes; "
                          "give it a `windowing` that is fixed, sliding or sessions");
+    if (step->refresh_interval_us && !step->table)
+        return node_fail(context, node_get(node_get(step->node, "config"), "refresh_interval"),
+                         "refresh_interval is for a lookup table: a bounded source without "
+                         "timestamps that is joined to a stream");
     return 0;
+}
+
+/* Tables that have a step in common become one. */
+static void add_to_table(struct pipeline *pipeline, struct step *step, int table)
+{
+    int earlier = step->table;
+    for (size_t i = 0; earlier && earlier != table && i < pipeline->step_count; i++) {
+        if (pipeline->steps[i]->table == earlier)
+            pipeline->steps[i]->table = table;
+    }
+    step->table = table;
+}
+
+static void find_tables(struct pipeline *pipeline)
+{
+    for (size_t i = pipeline->step_count; i-- > 0;) {
+        struct step *step = pipeline->steps[i];
+        if (step->looks_up)
+            step->table = (int)i;
+        for (size_t input = 0; step->table && input < step->input_count; input++) {
+            if (collection_is_table(step->inputs[input]))
+                add_to_table(pipeline, step->inputs[input]->producer, step->table);
+        }
+    }
 }
 
 int streaming_check(struct builder *builder)
 {
     struct pipeline *pipeline = builder->pipeline;
-    for (size_t i = 0; i < pipeline->step_count; i++) {
-        struct step *step = pipeline->steps[i];
-        if (step->unbounded && !pipeline->unbounded_step)
-            pipeline->unbounded_step = step->name;
-        for (size_t input = 0; input < step->input_count; input++)
-            step->unbounded |= step->inputs[input]->producer->unbounded;
+    for (size_t i = 0; i < pipeline->step_count && !pipeline->unbounded_step; i++) {
+        if (pipeline->steps[i]->unbounded)
+            pipeline->unbounded_step = pipeline->steps[i]->name;
     }
+    find_tables(pipeline);
     bool *shuffled = ARENA_NEW(builder->context.arena, bool, pipeline->step_count);
     for (size_t i = 0; pipeline->unbounded_step && i < pipeline->step_count; i++) {
         struct step *step = pipeline->steps[i];
@@ -44,4 +70,49 @@ int streaming_check(struct builder *builder)
             step->state_meaning = "a bounded source";
     }
     return 0;
+}
+
+/* Marks the steps that gave the collection's rows their timestamps. `seen` is by step too. */
+static void trace(const struct collection *collection, bool *seen, bool *origins)
+{
+    const struct step *step = collection->producer;
+    enum step_role role = step->transform->role;
+    bool assigns = step->transform->kind == STEP_ASSIGN_TIMESTAMPS && collection != step->errors;
+    bool groups = role == ROLE_GROUPING && !step->looks_up && collection != step->late;
+    if (assigns || groups || role == ROLE_SOURCE) {
+        origins[step->index] = true;
+    } else if (!seen[step->index]) {
+        seen[step->index] = true;
+        for (size_t i = 0; i < step->input_count; i++)
+            trace(step->inputs[i], seen, origins);
+    }
+}
+
+static void add_origins(const struct pipeline *pipeline, struct stage *grouping,
+                        const bool *origins, struct arena *arena)
+{
+    for (int index = 0; &pipeline->stages[index] < grouping; index++) {
+        const struct stage *stage = &pipeline->stages[index];
+        for (int assigner = NO_ASSIGNER; assigner < (int)stage->assigner_count; assigner++) {
+            if (origins[assigner == NO_ASSIGNER ? stage->root->index : stage->assigners[assigner]])
+                *ARENA_APPEND(arena, grouping->timestamp_origins,
+                              grouping->timestamp_origin_count) =
+                    (struct timestamp_origin){index, assigner};
+        }
+    }
+}
+
+void streaming_trace_timestamps(struct pipeline *pipeline, struct arena *arena)
+{
+    bool *seen = ARENA_NEW(arena, bool, 2 * pipeline->step_count);
+    bool *origins = seen + pipeline->step_count;
+    for (size_t i = 0; i < pipeline->stage_count; i++) {
+        struct stage *stage = &pipeline->stages[i];
+        if (!stage->unbounded || stage->root->transform->role != ROLE_GROUPING)
+            continue;
+        memset(seen, false, 2 * pipeline->step_count);
+        for (size_t input = 0; input < stage->root->input_count; input++)
+            trace(stage->root->inputs[input], seen, origins);
+        add_origins(pipeline, stage, origins, arena);
+    }
 }

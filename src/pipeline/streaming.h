@@ -3,5 +3,7 @@
 
 #include "pipeline/step.h"
 
-/* Marks the steps that unbounded rows reach, and refuses those that would wait for their end. */
+/* Finds the lookup tables, and refuses the steps that would wait for the end of unbounded rows. */
 int streaming_check(struct builder *builder);
+/* Once the stages are cut: sets their `timestamp_origins`. */
+void streaming_trace_timestamps(struct pipeline *pipeline, struct arena *arena);

@@ -8,6 +8,7 @@
 #include "storage/backend.h"
 
 #define TEMP_BUCKET "millrace-temp"
+#define DEAD_LETTER_BUCKET "millrace-dead-letters"
 
 enum { NAME_BYTES_MIN = 3, NAME_BYTES_MAX = 222 };
 
@@ -114,4 +115,19 @@ const char *bucket_for_temp_files(const struct storage *storage, struct arena *a
         bucket_create(storage, name, project, err) < 0 && err->code != RPC_ALREADY_EXISTS)
         return NULL;
     return arena_printf(arena, "gs://%s", name);
+}
+
+const char *dead_letter_bucket_name(const char *project, struct arena *arena)
+{
+    const char *name = arena_printf(arena, DEAD_LETTER_BUCKET "-%s", project);
+    struct error unfit;
+    if (bucket_check_name(name, &unfit) == 0)
+        return name;
+    return arena_printf(arena, DEAD_LETTER_BUCKET ".%016" PRIx64,
+                        XXH3_64bits(project, strlen(project)));
+}
+
+bool bucket_is_for_dead_letters(const char *name)
+{
+    return starts_with(name, DEAD_LETTER_BUCKET);
 }

@@ -38,3 +38,8 @@ int bucket_remove(const struct storage *storage, const char *name, struct error 
 /* The URL of the service's own bucket for this storage's project, which is made if need be. */
 const char *bucket_for_temp_files(const struct storage *storage, struct arena *arena,
                                   struct error *err);
+
+/* The project's bucket for rows that its streams could send nowhere else. Its users can read it. */
+const char *dead_letter_bucket_name(const char *project, struct arena *arena);
+/* Whether only the service may make a bucket of that name. */
+bool bucket_is_for_dead_letters(const char *name);

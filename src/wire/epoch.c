@@ -1,5 +1,16 @@
 #include "wire/epoch.h"
 
+#include <ctype.h>
+
+bool poll_leaves_input(const struct epoch_result *poll)
+{
+    for (size_t i = 0; i < poll->partition_count; i++) {
+        if (poll->partitions[i].left > 0)
+            return true;
+    }
+    return false;
+}
+
 void epoch_item_codec(struct codec *codec, struct epoch_item *item)
 {
     codec_bool(codec, &item->streaming);
@@ -17,6 +28,9 @@ void epoch_item_codec(struct codec *codec, struct epoch_item *item)
     CODEC_ARRAY(codec, item->closed, item->closed_count);
     for (size_t i = 0; i < item->closed_count; i++)
         codec_i64(codec, &item->closed[i]);
+    codec_text(codec, &item->dead_letter_url);
+    codec_bool(codec, &item->inherited);
+    codec_bool(codec, &item->rereads);
     codec_i64(codec, &item->watermark);
     codec_i64(codec, &item->layout);
     codec_i64(codec, &item->kept_attempt);
@@ -27,6 +41,7 @@ void epoch_item_codec(struct codec *codec, struct epoch_item *item)
         codec_bytes(codec, &item->blobs[i].content);
     }
     codec_bool(codec, &item->compact);
+    codec_bool(codec, &item->replaces_table);
 }
 
 void epoch_result_codec(struct codec *codec, struct epoch_result *result)
@@ -48,9 +63,21 @@ void epoch_result_codec(struct codec *codec, struct epoch_result *result)
     CODEC_ARRAY(codec, result->times, result->time_count);
     for (size_t i = 0; i < result->time_count; i++) {
         codec_i64(codec, &result->times[i].partition);
-        codec_i64(codec, &result->times[i].greatest);
+        codec_int(codec, &result->times[i].assigner);
+        timestamps_codec(codec, &result->times[i].timestamps);
     }
     codec_bytes(codec, &result->state);
     codec_i64(codec, &result->next_due);
     codec_i64(codec, &result->open_groups);
+}
+
+const char *dead_letter_prefix(const char *folder, const char *reason, const char *step,
+                               struct arena *arena)
+{
+    char *name = arena_printf(arena, "%.100s", step);
+    for (char *at = name; *at; at++) {
+        if (!isalnum((unsigned char)*at))
+            *at = '_';
+    }
+    return arena_printf(arena, "%s/%s/%s", folder, reason, name);
 }

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/codec.h"
+#include "wire/timestamps.h"
 
 #define WATERMARK_START INT64_MIN
 #define WATERMARK_END INT64_MAX /* fires every window */
@@ -38,6 +38,10 @@ struct epoch_item {
      */
     int64_t *closed;
     size_t closed_count;
+    const char *dead_letter_url; /* a folder, for the rows that have nowhere else to go */
+    bool inherited;              /* the job began with another's state */
+    /* The item reads a lookup table once more, so its rows go only towards the joins. */
+    bool rereads;
 
     /* For WORK_RUN at a grouping, whose partitions a worker keeps in memory between epochs. */
     int64_t watermark; /* the windows that end by then are emitted */
@@ -46,7 +50,8 @@ struct epoch_item {
     int64_t kept_attempt;
     struct state_blob *blobs; /* all of the stage's that overlap the range, oldest first */
     size_t blob_count;
-    bool compact; /* report the whole state of the range, to replace every earlier blob */
+    bool compact;        /* report the whole state of the range, to replace every earlier blob */
+    bool replaces_table; /* the lookup table that arrives takes the place of the one that is kept */
 };
 
 /* Input that is known and unread holds the watermark, and a drain waits for it. */
@@ -62,7 +67,8 @@ struct partition_poll {
 
 struct partition_time {
     int64_t partition;
-    int64_t greatest;
+    int assigner; /* an index into the stage's */
+    struct timestamps timestamps;
 };
 
 struct epoch_result {
@@ -78,7 +84,7 @@ struct epoch_result {
     struct partition_poll *partitions;
     size_t partition_count;
 
-    /* From WORK_RUN at a source with event time: each partition that gave a timestamp. */
+    /* From WORK_RUN: the timestamps that each assigner gave the rows of each partition. */
     struct partition_time *times;
     size_t time_count;
 
@@ -88,5 +94,11 @@ struct epoch_result {
     int64_t open_groups; /* in the range */
 };
 
+bool poll_leaves_input(const struct epoch_result *poll);
+
 void epoch_item_codec(struct codec *codec, struct epoch_item *item);
 void epoch_result_codec(struct codec *codec, struct epoch_result *result);
+
+/* What the names of a step's dead-letter files start with, for a reason such as "late". */
+const char *dead_letter_prefix(const char *folder, const char *reason, const char *step,
+                               struct arena *arena);

@@ -80,7 +80,7 @@ struct output_file {
 
 struct step_count {
     int64_t rows_in, rows_out, rows_failed;
-    int64_t rows_late; /* dropped before a grouping */
+    int64_t rows_late; /* too late for a grouping; once for each window that they missed */
 };
 
 enum note_kind {

@@ -32,6 +32,9 @@ struct bundle {
     struct origin origin;
     int64_t partition; /* of the source, that the rows now passing through came from */
     size_t temp_count, log_count;
+    struct dead_letter_file *dead_letters;
+    bool met_late_rows;
+    bool lacks_fields; /* it failed, because a late row must be kept whole */
 
     struct work_result *result;
     struct arena *result_arena;

@@ -3,8 +3,11 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "worker/bottlenecks.h"
-#include "worker/operator.h"
+#include "worker/dead_letters.h"
 #include "worker/python/interpreter.h"
+
+/* Where one row was late, more are likely to be. */
+enum { WHOLE_ITEMS_AFTER_LATE_ROW = 100 };
 
 struct engine {
     const struct engine_setup *setup;
@@ -12,7 +15,8 @@ struct engine {
     struct pipeline *pipeline; /* compiled for the first item */
     bool bound;                /* to the probed schemas, which never change within a job */
     struct interpreter *interpreter;
-    void **kept; /* by step */
+    void **kept;          /* by step */
+    int whole_items_left; /* that read all the fields which a late row would need */
 };
 
 static const struct operator_ops *const operators[STEP_KIND_COUNT] = {
@@ -111,7 +115,10 @@ static int bind_pipeline(struct engine *engine, struct bundle *bundle)
         struct codec codec = {.arena = &engine->arena};
         if (i < bundle->item->schema_count)
             codec.in = bundle->item->schemas[i];
-        schema_codec(&codec, schemas[i] = schema_create(&engine->arena));
+        schemas[i] = schema_create(&engine->arena);
+        schemas[i]->open = codec.in.length == 0; /* a stream's source has ended without any data */
+        if (!schemas[i]->open)
+            schema_codec(&codec, schemas[i]);
         if (codec.failed)
             return error_set(&bundle->err, RPC_DATA_LOSS, "a source's schema is damaged");
     }
@@ -140,7 +147,7 @@ static int run_stage(struct bundle *bundle, const struct stage *stage)
             return -1;
     }
     bottleneck_check_fan_out(bundle, stage);
-    return 0;
+    return dead_letters_finish(bundle);
 }
 
 static int run_item(struct engine *engine, struct bundle *bundle)
@@ -168,8 +175,21 @@ static int run_item(struct engine *engine, struct bundle *bundle)
     return engine->bound || bind_pipeline(engine, bundle) == 0 ? run_stage(bundle, stage) : -1;
 }
 
-void engine_run(struct engine *engine, const struct work_item *item, struct item_controls *controls,
-                struct arena *arena, struct work_result *result)
+static void follow_late_rows(struct engine *engine, const struct bundle *bundle)
+{
+    bool was_whole = engine->whole_items_left > 0;
+    if (bundle->met_late_rows)
+        engine->whole_items_left = WHOLE_ITEMS_AFTER_LATE_ROW;
+    else if (was_whole && bundle->item->kind == WORK_RUN)
+        engine->whole_items_left--;
+    if (was_whole != (engine->whole_items_left > 0))
+        pipeline_mark_used(engine->pipeline, !was_whole);
+}
+
+/* Returns whether the item must run again, with more fields. */
+static bool attempt_item(struct engine *engine, const struct work_item *item,
+                         struct item_controls *controls, struct arena *arena,
+                         struct work_result *result, size_t *temp_count)
 {
     const struct settings *settings = engine->setup->settings;
     struct arena attempt = {0};
@@ -182,6 +202,7 @@ void engine_run(struct engine *engine, const struct work_item *item, struct item
                             .began_ms = clock_monotonic_ms(),
                             .arena = &attempt,
                             .engine_arena = &engine->arena,
+                            .temp_count = *temp_count,
                             .result = result,
                             .result_arena = arena};
     *result =
@@ -200,4 +221,15 @@ void engine_run(struct engine *engine, const struct work_item *item, struct item
     storage_time_waits(NULL);
     result->throttled = controls->throttled_ms != 0;
     arena_free(&attempt);
+    follow_late_rows(engine, &bundle);
+    *temp_count = bundle.temp_count;
+    return bundle.lacks_fields;
+}
+
+void engine_run(struct engine *engine, const struct work_item *item, struct item_controls *controls,
+                struct arena *arena, struct work_result *result)
+{
+    size_t temp_count = 0;
+    if (attempt_item(engine, item, controls, arena, result, &temp_count))
+        attempt_item(engine, item, controls, arena, result, &temp_count);
 }

@@ -87,17 +87,29 @@ static int push(struct op *op, size_t input, const struct batch *batch)
     return op->failures ? emit_failures(op, batch) : 0;
 }
 
+/* The other steps that read a lookup table's rows have had them already. */
+static bool is_spared(const struct op *op, const struct collection *output, const struct step *next)
+{
+    return op->bundle->item->epoch.rereads && op->step->table && output != op->step->errors &&
+           next->table != op->step->table;
+}
+
 int operator_emit(struct op *op, const struct collection *output, const struct batch *batch)
 {
     struct step_count *count = &op->bundle->result->counts[op->step->index];
     if (bundle_check_wanted(op->bundle) < 0)
         return -1;
-    *(output == op->step->errors ? &count->rows_failed : &count->rows_out) += (int64_t)batch->count;
+    if (output == op->step->errors)
+        count->rows_failed += (int64_t)batch->count;
+    else if (output != op->step->late)
+        count->rows_out += (int64_t)batch->count;
     if (op->step->input_count == 0)
         count->rows_in += (int64_t)batch->count;
     for (size_t i = 0; batch->count && i < output->consumer_count; i++) {
-        struct op *next = op->bundle->operators[output->consumers[i].step->index];
-        if (operator_blame(next, push(next, output->consumers[i].input, batch)) < 0)
+        const struct consumer *consumer = &output->consumers[i];
+        struct op *next = op->bundle->operators[consumer->step->index];
+        if (!is_spared(op, output, consumer->step) &&
+            operator_blame(next, push(next, consumer->input, batch)) < 0)
             return -1;
     }
     return 0;

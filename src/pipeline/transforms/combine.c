@@ -98,7 +98,7 @@ static int parse_combine(struct builder *builder, struct step *step, const struc
             return -1;
     }
     settle_state(step, context->arena);
-    return 0;
+    return step_add_late_output(builder, step, config);
 }
 
 static enum value_type result_type(const struct aggregate *aggregate, enum value_type input)
@@ -158,7 +158,7 @@ const struct transform transform_combine = {
     .type = "Combine",
     .kind = STEP_COMBINE,
     .role = ROLE_GROUPING,
-    .keys = KEYS("group_by", "combine", "language"),
+    .keys = KEYS("group_by", "combine", "language", "late_output"),
     .parse = parse_combine,
     .bind = bind_combine,
     .mark_used = mark_combine,

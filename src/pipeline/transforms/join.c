@@ -83,8 +83,10 @@ static const char *state_meaning(const struct step *step, struct arena *arena)
 {
     const struct join_config *join = step->config;
     struct buffer *meaning = buffer_in(arena);
-    buffer_printf(meaning, "a join%s",
-                  step->inputs[0]->windowing.type == WINDOWS_SESSIONS ? " in sessions" : "");
+    bool sessions = step->inputs[0]->windowing.type == WINDOWS_SESSIONS;
+    buffer_add_text(meaning, step->looks_up ? "a lookup"
+                             : sessions     ? "a join in sessions"
+                                            : "a join");
     for (size_t i = 0; i < join->equality_count; i++) {
         const struct join_equality *equality = &join->equalities[i];
         buffer_printf(meaning, " %s %s.%s = %s.%s", i ? "and" : "on",
@@ -94,9 +96,22 @@ static const char *state_meaning(const struct step *step, struct arena *arena)
     return buffer_cstring(meaning);
 }
 
-struct step *join_expand(struct builder *builder, const struct node *node, const char *name,
-                         const struct node *config, struct ports inputs)
+static int check_lookup(struct context *context, const struct step *step)
 {
+    const struct join_config *join = step->config;
+    size_t side = join_table_side(step);
+    if (!step->looks_up || !join->keeps_unmatched[side])
+        return 0;
+    return node_fail(context, node_get(join->config, "type"),
+                     "\"%s\" is a lookup table, and a stream never shows that one of its rows will "
+                     "stay unmatched; make the join inner, or outer for the stream alone",
+                     join->inputs.items[join->right - 1 + side].label);
+}
+
+struct step *join_expand(struct builder *builder, const struct node *node, const char *name,
+                         const struct node *config, struct ports inputs, struct collection **late)
+{
+    struct ports late_parts = {0};
     struct context *context = &builder->context;
     struct collection *sides[JOIN_SIDES] = {inputs.items[0].collection};
     struct step *step = NULL;
@@ -109,11 +124,21 @@ struct step *join_expand(struct builder *builder, const struct node *node, const
             return NULL;
         struct join_config *join = STEP_CONFIG(builder, step, struct join_config);
         *join = (struct join_config){.config = config, .inputs = inputs, .right = right};
-        if (parse_type(context, join) < 0 || parse_equalities(context, join) < 0)
+        if (parse_type(context, join) < 0 || parse_equalities(context, join) < 0 ||
+            check_lookup(context, step) < 0)
             return NULL;
         step->state_meaning = state_meaning(step, context->arena);
         sides[0] = step_add_output(builder, step, NULL);
+        if (step_add_late_output(builder, step, config) < 0)
+            return NULL;
+        if (step->late)
+            ports_add(&late_parts, context->arena, NULL, step->late);
     }
+    if (late_parts.count == 0)
+        return step;
+    if (!(*late = leaf_flatten(builder, node, name, late_parts)))
+        return NULL;
+    (*late)->late_for = step;
     return step;
 }
 
@@ -202,6 +227,23 @@ static int add_chosen_columns(struct builder *builder, struct step *step, const 
     return 0;
 }
 
+/* The rows of an earlier step of the same Join are never late, so their fields are left out. */
+static void bind_late_rows(struct builder *builder, struct step *step)
+{
+    struct join_config *join = step->config;
+    struct schema *schema = schema_create(builder->context.arena);
+    for (size_t side = join->right > 1; side < JOIN_SIDES; side++) {
+        schema_merge(schema, step->inputs[side]->schema);
+        schema->open |= step->inputs[side]->schema->open && !builder->probed;
+    }
+    join->label_field = "input";
+    for (int n = 0; schema_find(schema, str_of(join->label_field)) >= 0; n++)
+        join->label_field = arena_printf(builder->context.arena, "input%d", n);
+    schema_add(schema, str_of(join->label_field), VALUE_STRING);
+    if (step->late)
+        step->late->schema = schema;
+}
+
 static int bind_join(struct builder *builder, struct step *step)
 {
     struct join_config *join = step->config;
@@ -222,6 +264,7 @@ static int bind_join(struct builder *builder, struct step *step)
             add_all_columns(builder, step, input, last) < 0)
             return -1;
     }
+    bind_late_rows(builder, step);
     return 0;
 }
 
@@ -244,7 +287,7 @@ const struct transform transform_join = {
     .type = "Join",
     .kind = STEP_JOIN,
     .role = ROLE_GROUPING,
-    .keys = KEYS("equalities", "type", "fields"),
+    .keys = KEYS("equalities", "type", "fields", "late_output"),
     .bind = bind_join,
     .mark_used = mark_join,
 };

@@ -22,10 +22,17 @@ struct join_config {
     size_t equality_count;
     struct join_column *columns; /* where each output field comes from */
     size_t column_count;
+    const char *label_field; /* of a late row: the field that says which input it came from */
 };
 
 extern const struct transform transform_join;
 
-/* Adds the steps, and returns the last. */
+/* For a step that looks rows up. */
+static inline size_t join_table_side(const struct step *step)
+{
+    return !collection_is_table(step->inputs[0]);
+}
+
+/* Adds the steps, and returns the last. With `late_output`, it also gives the late rows of all. */
 struct step *join_expand(struct builder *builder, const struct node *node, const char *name,
-                         const struct node *config, struct ports inputs);
+                         const struct node *config, struct ports inputs, struct collection **late);

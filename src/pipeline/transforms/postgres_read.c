@@ -26,14 +26,14 @@ static int bind_read_postgres(struct builder *builder, struct step *step)
     return 0;
 }
 
-/* The keys after `query` tune Beam's reader, and have no effect here. */
-#define POSTGRES_READER(name)                                                                     \
-    {                                                                                             \
-        .type = (name), .kind = STEP_READ_POSTGRES, .role = ROLE_SOURCE,                          \
-        .keys =                                                                                   \
-            KEYS(POSTGRES_CONNECTION_KEYS, "table", "query", "fetch_size", "disable_auto_commit", \
-                 "output_parallelization", "partition_column", "num_partitions"),                 \
-        .parse = parse_read_postgres, .bind = bind_read_postgres,                                 \
+/* The keys from `fetch_size` to `num_partitions` tune Beam's reader, and have no effect here. */
+#define POSTGRES_READER(name)                                                             \
+    {                                                                                     \
+        .type = (name), .kind = STEP_READ_POSTGRES, .role = ROLE_SOURCE,                  \
+        .keys = KEYS(POSTGRES_CONNECTION_KEYS, "table", "query", "fetch_size",            \
+                     "disable_auto_commit", "output_parallelization", "partition_column", \
+                     "num_partitions", "refresh_interval"),                               \
+        .parse = parse_read_postgres, .bind = bind_read_postgres,                         \
     }
 
 const struct transform transform_read_postgres = POSTGRES_READER("ReadFromPostgres");

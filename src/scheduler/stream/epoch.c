@@ -1,4 +1,4 @@
-/* One run of every stage: its watermarks, its items and their results. */
+/* One run of every stage: its items and their results. */
 #include <inttypes.h>
 
 #include "scheduler/stream/parts.h"
@@ -21,50 +21,14 @@ void epoch_begin(struct stream *stream, int64_t wall_us)
     tasks_init(epoch->runs, WORK_RUN, setup->pipeline);
 }
 
-static struct front source_front(const struct epoch *epoch, const struct lane *lane,
-                                 const struct work_result *slice)
-{
-    const struct source *source = &lane->source;
-    if (epoch->last || source->exhausted || (epoch->bound && slice && slice->epoch.exhausted))
-        return FRONT_OF_NOTHING;
-    if (!epoch->bound)
-        return (struct front){FRONT_ACTIVE, WATERMARK_START};
-    if (!lane->stage->timekeeper)
-        return (struct front){FRONT_ACTIVE, epoch->now_us};
-    return partitions_front(&source->partitions, lane->stage->max_delay_us,
-                            source->trouble.failures > 0, epoch->began_ms);
-}
-
-/* A stage's watermark is final once the sources upstream of it have run. */
-void epoch_find_watermarks(struct stream *stream)
-{
-    struct epoch *epoch = &stream->epoch;
-    for (size_t i = 0; i < stream->lane_count; i++) {
-        const struct lane *lane = &stream->lanes[i];
-        struct turn *turn = &epoch->turns[i];
-        turn->front =
-            lane->stage->reads_source ? source_front(epoch, lane, turn->slice) : FRONT_OF_NOTHING;
-        turn->ceiling = WATERMARK_END;
-        for (size_t j = 0; j < lane->stage->producer_count; j++) {
-            int index = lane->stage->producers[j];
-            const struct turn *producer = &epoch->turns[index];
-            bool groups = lane_groups(&stream->lanes[index]);
-            turn->front = front_merge(turn->front, producer->front);
-            turn->ceiling = MIN(turn->ceiling, groups ? producer->watermark : producer->ceiling);
-        }
-        bool frozen = !epoch->bound && !epoch->last; /* no window could fire */
-        turn->watermark =
-            frozen ? lane->watermark : MAX(lane->watermark, MIN(turn->front.time, turn->ceiling));
-    }
-}
-
 static void open_grouping(struct stream *stream, struct task *run)
 {
     struct epoch *epoch = &stream->epoch;
     struct ranges *ranges = &stream->lanes[run->stage].ranges;
     struct turn *turn = &epoch->turns[run->stage];
-    epoch_find_watermarks(stream);
-    turn->compacts = ranges_need_compacting(ranges);
+    event_time_find_watermarks(stream);
+    turn->compacts = ranges_need_compacting(ranges) ||
+                     (turn->reads_table && stream->lanes[run->stage].stage->looks_up);
     run->pieces = (struct pieces){0};
     for (size_t i = 0; i < ranges->count; i++) {
         const struct range *range = &ranges->items[i];
@@ -119,15 +83,16 @@ static void absorb(struct stream *stream, struct task *run, struct piece *piece)
     for (size_t i = 0; i < result->block_count; i++)
         tasks_add_block(epoch->runs, &result->blocks[i], &epoch->arena);
     counts_add(epoch->counts, result->counts, result->count_count);
-    if (task_is_finished(run) && run->input.bytes > 0) {
-        int64_t busy_ms = 0;
-        for (size_t i = 0; i < run->pieces.count; i++)
-            busy_ms += run->pieces.items[i].result.busy_ms;
-        stream->lanes[run->stage].ms_per_byte = (double)busy_ms / (double)run->input.bytes;
+    if (!task_is_finished(run))
+        return;
+    struct lane *lane = &stream->lanes[run->stage];
+    int64_t busy_ms = 0;
+    for (size_t i = 0; i < run->pieces.count; i++) {
+        busy_ms += run->pieces.items[i].result.busy_ms;
+        partitions_take_times(&lane->partitions, &run->pieces.items[i].result.epoch);
     }
-    if (stream->lanes[run->stage].stage->reads_source)
-        partitions_take_times(&stream->lanes[run->stage].source.partitions, &result->epoch,
-                              stream->now_ms);
+    if (run->input.bytes > 0)
+        lane->ms_per_byte = (double)busy_ms / (double)run->input.bytes;
 }
 
 /* Returns a piece that has failed, or NULL. */
@@ -197,6 +162,7 @@ void epoch_roll_back(struct stream *stream)
         const struct task *run = &stream->epoch.runs[i];
         if (stream->epoch.turns[i].slice)
             source_roll_back(&stream->lanes[i].source);
+        partitions_roll_back(&stream->lanes[i].partitions);
         for (size_t j = 0; j < run->pieces.count; j++) {
             struct range *range = range_of(stream, run, &run->pieces.items[j]);
             if (range && run->pieces.items[j].attempt != 0)
@@ -223,9 +189,14 @@ static void describe_run(struct stream *stream, const struct range *range, struc
     item->lineage = stream->lineage;
     item->epoch_number = stream->epoch_number + (stream->phase == PHASE_RUNNING);
     item->epoch.layout = stream->layout;
+    item->epoch.dead_letter_url = stream->setup.dead_letter_url;
+    item->epoch.inherited = strcmp(stream->lineage, stream->setup.job_id) != 0;
+    bool looks_up = stream->lanes[item->stage].stage->looks_up;
+    item->epoch.rereads = !looks_up && epoch->turns[item->stage].rereads_table;
     epoch->worked = true;
     if (!range)
         return;
+    item->epoch.replaces_table = looks_up && epoch->turns[item->stage].reads_table;
     item->epoch.watermark = epoch->turns[item->stage].watermark;
     item->epoch.compact = epoch->turns[item->stage].compacts;
     range_describe(&stream->lanes[item->stage].ranges, range, arena, &item->epoch);
@@ -249,6 +220,8 @@ static void encode_item(struct stream *stream, struct task *task, struct piece *
         item.epoch.first_record = source->first_record;
         item.epoch.idle_timeout_ms = stream->lanes[task->stage].stage->idle_timeout_ms;
         item.epoch.draining = stream->draining;
+        item.epoch.stopping = stream->phase == PHASE_ACKNOWLEDGING;
+        stream->epoch.turns[task->stage].polled_for_drain = stream->draining;
     } else {
         describe_run(stream, range_of(stream, task, piece), &arena, &item);
     }

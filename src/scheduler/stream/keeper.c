@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "scheduler/job.h"
+#include "storage/buckets.h"
 
 struct errand {
     struct chore chore;
@@ -35,6 +36,32 @@ static int publish_what_is_left(struct errand *errand, const struct storage *sto
     return 0;
 }
 
+/* It is made when it is first needed, and belongs to the job's project even before tokens are on.
+ */
+static int provide_dead_letter_bucket(struct errand *errand)
+{
+    const struct job *job = errand->job;
+    const char *name = job->keeper.dead_letter_bucket;
+    const char *url = arena_printf(&errand->arena, "gs://%s/", name);
+    bool needed = false;
+    for (size_t i = 0; i < errand->move_count; i++)
+        needed |= starts_with(errand->moves[i].to, url);
+    if (!needed ||
+        bucket_find(&job->storage, name, &errand->arena, &(struct bucket){0}, &errand->err) == 0)
+        return 0;
+    int rc = bucket_create(&job->storage, name, job->spec.project, &errand->err);
+    return rc < 0 && errand->err.code != RPC_ALREADY_EXISTS ? -1 : 0;
+}
+
+static int publish_all(struct errand *errand, const struct storage *storage)
+{
+    if (provide_dead_letter_bucket(errand) < 0)
+        return -1;
+    return storage_publish(storage, errand->moves, errand->move_count, &errand->err) == 0
+               ? 0
+               : publish_what_is_left(errand, storage);
+}
+
 static void run_errand(struct chore *chore)
 {
     struct errand *errand = (struct errand *)chore;
@@ -43,8 +70,8 @@ static void run_errand(struct chore *chore)
         errand->failed = true;
     else if (errand->folder)
         errand->failed = storage_remove(storage, errand->folder, &errand->err) < 0;
-    else if (storage_publish(storage, errand->moves, errand->move_count, &errand->err) < 0)
-        errand->failed = publish_what_is_left(errand, storage) < 0;
+    else
+        errand->failed = publish_all(errand, storage) < 0;
 }
 
 static void errand_destroy(struct keeper *keeper, struct errand *errand)
@@ -121,6 +148,13 @@ static void progressed(void *self)
     ((struct job *)self)->crew.losses = (struct losses){0};
 }
 
+static bool drains_backlog(void *self)
+{
+    const struct job *job = self;
+    return !job->handover.replaced &&
+           (job->crew.serving > 0 || stream_has_committed(job->keeper.stream));
+}
+
 static void vet(struct chore *chore)
 {
     struct errand *errand = (struct errand *)chore;
@@ -184,11 +218,14 @@ struct workload *keeper_create_stream(struct job *job, const struct pipeline *pi
                                       const struct stored_stream *stored)
 {
     struct keeper *keeper = &job->keeper;
+    keeper->dead_letter_bucket = dead_letter_bucket_name(job->spec.project, &job->arena);
     if (!job->spec.high_availability && job->leader->replication.seen.required)
         guard_against_failover(job, pipeline, stored);
-    keeper->effects = (struct stream_effects){job, save, publish, sweep, progressed};
+    keeper->effects =
+        (struct stream_effects){job, save, publish, sweep, progressed, drains_backlog};
     keeper->stream = stream_create(&(struct stream_setup){
-        pipeline, &job->journal, &keeper->effects, job->id, job->temp_url, job->leader->term});
+        pipeline, &job->journal, &keeper->effects, job->id, job->temp_url, job->leader->term,
+        arena_printf(&job->arena, "gs://%s/%s", keeper->dead_letter_bucket, job->id)});
     return stream_workload(keeper->stream);
 }
 

@@ -12,6 +12,7 @@ struct keeper {
     struct stream_effects effects;
     struct stream *stream;  /* NULL in a batch job; the job destroys it as its workload */
     struct errand *errands; /* the chores that are out; the job must outlive them */
+    const char *dead_letter_bucket;
 
     /* For a zonal job, where the database can fail over. Otherwise `claim.folder` is NULL. */
     struct claim claim;

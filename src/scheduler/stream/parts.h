@@ -6,6 +6,7 @@
 #include "scheduler/stream/ranges.h"
 #include "scheduler/stream/source.h"
 #include "scheduler/stream/stream.h"
+#include "scheduler/stream/watermarks.h"
 #include "scheduler/task.h"
 
 /* A stage, from one epoch to the next. */
@@ -14,17 +15,22 @@ struct lane {
     int64_t watermark;      /* as committed */
     int64_t told_behind_us; /* its source's behind_since_us, as the database has it */
     struct source source;   /* if it reads one */
-    struct ranges ranges;   /* if it groups */
-    double ms_per_byte;     /* otherwise: what its input cost when it last ran */
+    struct partitions partitions;
+    struct ranges ranges; /* if it groups */
+    int64_t told_late, told_late_ms,
+        late_pause_ms;  /* how many late rows a message has named, and when */
+    double ms_per_byte; /* otherwise: what its input cost when it last ran */
 };
 
 /* A stage within one epoch. */
 struct turn {
     const struct work_result *slice; /* NULL if its source has none in this epoch */
-    struct front front;              /* of all sources upstream */
-    int64_t ceiling;                 /* the least watermark of the groupings upstream */
+    bool polled_for_drain;
+    bool ended;         /* no more rows will ever reach it */
+    struct front front; /* of its input */
     int64_t watermark;
     bool compacts;
+    bool reads_table, rereads_table; /* the lookup table that it makes or keeps */
 };
 
 struct epoch {
@@ -33,6 +39,7 @@ struct epoch {
     const char *folder;
     bool last;     /* of a drain */
     bool bound;    /* every source has a schema, without which no item can run */
+    bool overfull; /* its watermarks do not wait for unread input */
     bool worked;   /* it has leased an item that may write */
     bool atypical; /* it loads or compacts state, so its duration says nothing of its slices */
     struct turn *turns;
@@ -51,8 +58,11 @@ enum phase {
     PHASE_OWING, /* about to publish */
     PHASE_PUBLISHING,
     PHASE_DELIVERING,
+    PHASE_ACKNOWLEDGING, /* after its last epoch */
     PHASE_ENDED,
 };
+
+enum { STATE_BYTES_UNKNOWN = -1 };
 
 struct stream {
     struct workload workload;
@@ -65,6 +75,10 @@ struct stream {
     struct notes notes;
     struct state_usage usage; /* that is yet to be collected */
     int64_t owing_since_us;   /* 0 unless the output is stuck */
+
+    struct step_count *earlier_counts; /* by step: of the jobs that it updates, for thresholds */
+    int64_t unheld_state_bytes;        /* when no unread input last held a watermark */
+    bool told_overfull;
 
     enum phase phase;
     struct epoch epoch;
@@ -86,6 +100,11 @@ static inline bool lane_groups(const struct lane *lane)
     return !lane->stage->reads_source && !lane->stage->delivers && lane->stage->state_meaning;
 }
 
+static inline bool lane_closes_windows(const struct lane *lane)
+{
+    return lane_groups(lane) && !lane->stage->looks_up;
+}
+
 /* stream.c */
 
 void stream_say(struct stream *stream, enum importance importance, const char *format, ...)
@@ -102,13 +121,38 @@ bool stream_has_reached(struct stream *stream, int64_t time_ms);
 bool polls_open(struct stream *stream);
 /* Returns whether all are answered. */
 bool polls_judge(struct stream *stream);
-/* Sets `bound`. Without it, slices that hold data are put off. */
-void polls_check_schemas(struct stream *stream);
+/* Sets `bound`, and puts off the slices that cannot be read yet. */
+void polls_settle(struct stream *stream);
+/* The polls of PHASE_ACKNOWLEDGING. The first returns whether there are any. */
+bool polls_open_last(struct stream *stream);
+bool polls_judge_last(struct stream *stream);
+
+/* drain.c */
+
+/* Whether the drain has read all that it will. */
+bool drain_has_read_enough(const struct stream *stream);
+/* Between two epochs. */
+void drain_advance(struct stream *stream);
+/* An epoch has failed at that stage. */
+void drain_take_stall(struct stream *stream, const struct stage *stage);
+void drain_tell_what_is_left(struct stream *stream);
+
+/* event_time.c */
+
+/* Once the epoch's slices are settled. */
+void event_time_begin(struct stream *stream);
+/* A stage's watermark is final once the stages upstream of it have run. */
+void event_time_find_watermarks(struct stream *stream);
+void event_time_commit(struct stream *stream);
+
+/* late_rows.c */
+
+/* Says how many late rows there are, and where. Unless it is the last word, it may wait. */
+void late_rows_tell(struct stream *stream, bool last);
 
 /* epoch.c */
 
 void epoch_begin(struct stream *stream, int64_t wall_us);
-void epoch_find_watermarks(struct stream *stream);
 
 enum epoch_state {
     EPOCH_BUSY,

@@ -1,4 +1,5 @@
 /* A stream on its way to the database, and back. */
+#include "pipeline/step.h"
 #include "scheduler/stream/parts.h"
 
 static bool is_stored(const struct lane *lane)
@@ -16,14 +17,34 @@ static struct lane *find_lane(const struct stream *stream, const char *step)
     return NULL;
 }
 
-static void restore_step(struct lane *lane, const struct stored_step *step)
+static void restore_step(const struct stream *stream, struct lane *lane,
+                         const struct stored_step *step)
 {
-    lane->watermark = step->watermark;
+    lane->watermark = step->exhausted ? WATERMARK_END : step->watermark;
+    /* Each job reads a lookup table for itself, since it may make other rows of it. */
+    if (lane->stage->table && !str_equal(step->cursor, str_of(stream->setup.job_id)))
+        return;
     buffer_add_str(&lane->source.cursor, step->cursor);
     buffer_add_str(&lane->source.schema, step->schema);
     lane->source.first_record = step->first_record;
     lane->source.exhausted = step->exhausted;
-    partitions_decode(&lane->source.partitions, step->partition_times);
+    partitions_decode(&lane->partitions, stream->setup.pipeline, step->partition_times);
+}
+
+/* They are stored with the job's own counts added. */
+static void restore_earlier_counts(struct stream *stream, const struct stored_stream *stored)
+{
+    const struct pipeline *pipeline = stream->setup.pipeline;
+    for (size_t i = 0; i < stored->error_count_count; i++) {
+        const struct stored_error_count *total = &stored->error_counts[i];
+        for (size_t step = 0; step < pipeline->step_count; step++) {
+            const struct step_count *own = &stream->workload.counts[step];
+            if (strcmp(pipeline_step_name(pipeline, step), total->step) == 0)
+                stream->earlier_counts[step] =
+                    (struct step_count){.rows_in = total->rows_in - own->rows_in,
+                                        .rows_failed = total->rows_failed - own->rows_failed};
+        }
+    }
 }
 
 static bool restore_debt(struct stream *stream, struct str bytes)
@@ -55,10 +76,11 @@ const char *record_restore(struct stream *stream, const struct stored_stream *st
     stream->lineage = arena_strdup(&stream->arena, stored->lineage);
     stream->epoch_number = stored->epoch;
     stream->epoch.now_us = stored->clock_us;
+    restore_earlier_counts(stream, stored);
     for (size_t i = 0; i < stored->step_count; i++) {
         struct lane *lane = find_lane(stream, stored->steps[i].name);
         if (lane)
-            restore_step(lane, &stored->steps[i]);
+            restore_step(stream, lane, &stored->steps[i]);
     }
     for (size_t i = 0; i < stored->blob_count; i++) {
         const struct stored_blob *blob = &stored->blobs[i];
@@ -80,6 +102,8 @@ static void commit_source(struct stream *stream, size_t index)
     struct source *source = &stream->lanes[index].source;
     int64_t next = pieces->count > 0 ? pieces->items[pieces->count - 1].result.next : 0;
     source_commit(source, slice, next, epoch->now_us);
+    if (stream->lanes[index].stage->table)
+        buffer_add_text(&source->cursor, stream->setup.job_id);
     if (pieces->count > 0 && !epoch->atypical)
         source_adapt(source, slice, stream->now_ms - epoch->ran_ms);
 }
@@ -105,11 +129,11 @@ static void commit_ranges(struct stream *stream, size_t index, struct stored_str
     ranges_count_groups(&lane->ranges);
 }
 
-static struct stored_step describe_step(const struct lane *lane, bool compacted,
-                                        struct arena *arena)
+static struct stored_step describe_step(const struct stream *stream, const struct lane *lane,
+                                        bool compacted, struct arena *arena)
 {
     struct buffer *times = buffer_in(arena);
-    partitions_encode(&lane->source.partitions, times);
+    partitions_encode(&lane->partitions, stream->setup.pipeline, times);
     return (struct stored_step){
         .name = lane->stage->root_name,
         .meaning = lane->stage->state_meaning,
@@ -156,6 +180,12 @@ static void add_counts(struct stream *stream, struct stored_stream *changes)
         *more = (struct step_count){0};
         *ARENA_APPEND(&epoch->arena, changes->counts, changes->count_count) = (struct stored_count){
             step, total->rows_in, total->rows_out, total->rows_failed, total->rows_late};
+        const struct step_count *earlier = &stream->earlier_counts[step];
+        if (stream->setup.pipeline->steps[step]->errors)
+            *ARENA_APPEND(&epoch->arena, changes->error_counts, changes->error_count_count) =
+                (struct stored_error_count){pipeline_step_name(stream->setup.pipeline, step),
+                                            earlier->rows_in + total->rows_in,
+                                            earlier->rows_failed + total->rows_failed};
     }
 }
 
@@ -226,7 +256,8 @@ void record_epoch(struct stream *stream)
                                     .format = STREAM_FORMAT,
                                     .epoch = ++stream->epoch_number,
                                     .clock_us = epoch->now_us};
-    epoch_find_watermarks(stream);
+    event_time_find_watermarks(stream);
+    event_time_commit(stream);
     for (size_t i = 0; i < stream->lane_count; i++) {
         struct lane *lane = &stream->lanes[i];
         lane->watermark = epoch->turns[i].watermark;
@@ -236,7 +267,7 @@ void record_epoch(struct stream *stream)
             commit_ranges(stream, i, &changes);
         if (is_stored(lane))
             *ARENA_APPEND(&epoch->arena, changes.steps, changes.step_count) =
-                describe_step(lane, epoch->turns[i].compacts, &epoch->arena);
+                describe_step(stream, lane, epoch->turns[i].compacts, &epoch->arena);
     }
     gather_debt(stream);
     if (!debt_is_empty(&epoch->debt)) {

@@ -4,22 +4,26 @@
 
 enum { EPOCH_MS_WANTED = 200, SLOW_EPOCH_MS = 1000, EMPTY_WAIT_MS_MIN = 10 };
 
+bool source_is_read(const struct source *source)
+{
+    return source->exhausted || source->drain >= DRAIN_DONE;
+}
+
 bool source_has_schema(const struct source *source)
 {
-    return source->schema.length > 0 || source->exhausted;
+    return source->schema.length > 0 || source_is_read(source);
 }
 
 int64_t source_next_poll_ms(const struct source *source)
 {
-    return source->exhausted ? NEVER : MAX(source->poll_ms, source->trouble.retry_ms);
+    bool finished = (source->exhausted && !source->refresh_ms) || source->drain >= DRAIN_DONE;
+    return finished ? NEVER : MAX(source->poll_ms, source->trouble.retry_ms);
 }
 
 static bool leaves_backlog(const struct work_result *slice)
 {
-    bool unread = slice->epoch.backlog_bytes > 0 || slice->epoch.backlog_rows > 0;
-    for (size_t i = 0; i < slice->epoch.partition_count; i++)
-        unread |= slice->epoch.partitions[i].left > 0;
-    return unread;
+    return slice->epoch.backlog_bytes > 0 || slice->epoch.backlog_rows > 0 ||
+           poll_leaves_input(&slice->epoch);
 }
 
 /* These two are in bytes, or in rows for a source that counts only those. */
@@ -37,12 +41,13 @@ void source_take_slice(struct source *source, const struct work_result *slice, i
                        int64_t now_us)
 {
     int64_t wait_ms = MIN(slice->epoch.wait_ms, INT32_MAX);
-    if (slice->probe.extent == 0)
+    if (slice->epoch.exhausted)
+        wait_ms = source->refresh_ms;
+    else if (slice->probe.extent == 0)
         wait_ms = MAX(wait_ms, EMPTY_WAIT_MS_MIN);
     else if (leaves_backlog(slice))
         wait_ms = 0;
     source->poll_ms = now_ms + wait_ms;
-    partitions_take_poll(&source->partitions, &slice->epoch, now_ms);
 
     /* Until its commit, the slice is backlog too. */
     source->backlog_bytes =
@@ -86,13 +91,11 @@ void source_commit(struct source *source, const struct work_result *slice, int64
     source->first_record =
         slice->probe.extent > 0 ? MAX(next - slice->probe.extent, 0) : slice->epoch.first_record;
     source->exhausted = slice->epoch.exhausted;
-    partitions_commit(&source->partitions);
     catch_up(source, slice, now_us);
 }
 
 void source_roll_back(struct source *source)
 {
-    partitions_roll_back(&source->partitions);
     source->poll_ms = 0;
     /* Its size may be the cause. Any smaller, and slices would end inside a file to be mended. */
     source->slice_bytes = MIN(source->slice_bytes, SLICE_BYTES_FIRST);
@@ -121,5 +124,4 @@ void source_free(struct source *source)
 {
     buffer_free(&source->cursor);
     buffer_free(&source->schema);
-    partitions_free(&source->partitions);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "scheduler/stream/trouble.h"
-#include "scheduler/stream/watermarks.h"
 #include "wire/work.h"
 
 enum {
@@ -12,18 +11,20 @@ enum {
     SLICE_BYTES_MAX = 64 * MIB
 };
 
-/* Zero it and set `slice_bytes`. A poll's result is called a slice. */
+/* Zero it and set `slice_bytes` and `refresh_ms`. A poll's result is called a slice. */
 struct source {
     /* As committed. */
     struct buffer cursor, schema;
     int64_t first_record;
     bool exhausted;
-    struct partitions partitions;
 
     int64_t slice_bytes, poll_ms;
+    int64_t refresh_ms;     /* how often it is read again once it is exhausted, or 0 */
     bool may_be_slow;       /* so slow that even the least slice takes long */
     struct trouble trouble; /* with polls */
     bool awaited;           /* the job has said that it waits for its schema */
+
+    enum { DRAIN_NOT_BEGUN, DRAIN_READING, DRAIN_DONE, DRAIN_SKIPPED, DRAIN_GIVEN_UP } drain;
 
     int64_t backlog_bytes, backlog_rows;
     int64_t behind_since_us;
@@ -31,8 +32,11 @@ struct source {
     int64_t marked_us, marked_left;
 };
 
+/* Whether the job has read all that it will, but for refreshes. */
+bool source_is_read(const struct source *source);
+/* Or needs none. */
 bool source_has_schema(const struct source *source);
-/* NEVER once it is exhausted. */
+/* NEVER once nothing more is to be read. */
 int64_t source_next_poll_ms(const struct source *source);
 
 void source_take_slice(struct source *source, const struct work_result *slice, int64_t now_ms,

@@ -70,16 +70,6 @@ static bool has_run_out(const struct stream *stream)
     return true;
 }
 
-/* Windows can fire only once every source has a schema, even one that an update has added. */
-static bool may_close(const struct stream *stream)
-{
-    bool bound = true;
-    for (size_t i = 0; i < stream->lane_count; i++)
-        bound &=
-            !stream->lanes[i].stage->reads_source || source_has_schema(&stream->lanes[i].source);
-    return stream->draining && (bound || !has_state(stream));
-}
-
 static void lay_out(struct stream *stream, const struct situation *situation)
 {
     struct str workers = {(const char *)situation->workers,
@@ -117,11 +107,14 @@ static bool is_worth_running(struct stream *stream)
 /* Runs the epoch, if its slices or the passing of time call for it. */
 static void decide(struct stream *stream, const struct situation *situation)
 {
-    polls_check_schemas(stream);
+    polls_settle(stream);
     lay_out(stream, situation);
-    epoch_find_watermarks(stream);
+    event_time_begin(stream);
+    event_time_find_watermarks(stream);
     stream->epoch.ran_ms = stream->now_ms;
     stream->phase = is_worth_running(stream) ? PHASE_RUNNING : PHASE_RESTING;
+    if (stream->phase == PHASE_RESTING)
+        event_time_commit(stream);
 }
 
 static void set_alarm(struct stream *stream)
@@ -133,17 +126,31 @@ static void set_alarm(struct stream *stream)
     }
 }
 
+static void succeed(struct stream *stream)
+{
+    if (stream->draining)
+        drain_tell_what_is_left(stream);
+    stream->phase = PHASE_ENDED;
+    stream->setup.journal->succeed(stream->setup.journal->self, NULL, 0);
+}
+
 static bool resting(struct stream *stream, const struct situation *situation)
 {
     if (!stream->swept_earlier_terms)
         payment_spend_earlier_terms(stream);
     stream->swept_earlier_terms = true;
+    late_rows_tell(stream, false);
     if (has_run_out(stream)) {
-        stream->phase = PHASE_ENDED;
-        stream->setup.journal->succeed(stream->setup.journal->self, NULL, 0);
+        epoch_begin(stream, situation->wall_us);
+        if (polls_open_last(stream))
+            stream->phase = PHASE_ACKNOWLEDGING;
+        else
+            succeed(stream);
         return true;
     }
-    bool last = may_close(stream), needs_workers = !last || has_state(stream);
+    if (stream->draining)
+        drain_advance(stream);
+    bool last = drain_has_read_enough(stream), needs_workers = !last || has_state(stream);
     if (stream->hold || !stream_has_reached(stream, stream->stall.retry_ms) ||
         (needs_workers && situation->worker_count == 0))
         return false;
@@ -160,7 +167,9 @@ static bool resting(struct stream *stream, const struct situation *situation)
 
 static bool polling(struct stream *stream, const struct situation *situation)
 {
-    if (stream->hold || may_close(stream)) { /* a poll changes nothing, and need not be awaited */
+    /* A poll changes nothing, and need not be awaited. */
+    if (stream->hold ||
+        (stream->draining && !stream->setup.effects->drains_backlog(stream->setup.effects->self))) {
         epoch_roll_back(stream);
         epoch_begin(stream, situation->wall_us);
         stream->phase = PHASE_RESTING;
@@ -180,6 +189,7 @@ static void stall(struct stream *stream, const struct stage *stage, const struct
                    "and keeps trying from its last commit: %s",
                    stage->name, piece->result.failure);
     record_figures(stream, 0);
+    drain_take_stall(stream, stage);
     stream->phase = PHASE_ABANDONING;
 }
 
@@ -189,6 +199,7 @@ static void commit(struct stream *stream)
     size_t step_count = stream->workload.step_count;
     struct step_count *totals = ARENA_NEW(&epoch->arena, struct step_count, step_count);
     counts_add(totals, stream->workload.counts, step_count);
+    counts_add(totals, stream->earlier_counts, step_count);
     counts_add(totals, epoch->counts, step_count);
     struct error err;
     if (counts_check_thresholds(totals, stream->setup.pipeline, &err) < 0) {
@@ -235,6 +246,13 @@ static bool committing(struct stream *stream)
     return stream->phase != PHASE_COMMITTING;
 }
 
+static bool acknowledging(struct stream *stream)
+{
+    if (polls_judge_last(stream))
+        succeed(stream);
+    return stream->phase != PHASE_ACKNOWLEDGING;
+}
+
 static bool take_step(struct stream *stream, const struct situation *situation)
 {
     payment_sweep(stream);
@@ -253,6 +271,8 @@ static bool take_step(struct stream *stream, const struct situation *situation)
         return payment_publish(stream);
     case PHASE_DELIVERING:
         return payment_deliver(stream, situation);
+    case PHASE_ACKNOWLEDGING:
+        return acknowledging(stream);
     default:
         return false;
     }
@@ -263,8 +283,11 @@ static int64_t advance(struct workload *self, const struct situation *situation)
     struct stream *stream = (struct stream *)self;
     stream->now_ms = situation->now_ms;
     stream->wake_ms = NEVER;
-    if (situation->draining && !stream->draining)
+    if (situation->draining && !stream->draining) {
         stream->stall.retry_ms = 0;
+        for (size_t i = 0; i < stream->lane_count; i++)
+            stream->lanes[i].source.trouble.retry_ms = 0;
+    }
     stream->draining = situation->draining;
     while (take_step(stream, situation))
         continue;
@@ -285,6 +308,7 @@ static bool wind_up(struct workload *self)
         return false;
     if (stream->phase == PHASE_DELIVERING)
         payment_default(stream);
+    late_rows_tell(stream, true);
     stream->phase = PHASE_ENDED;
     return true;
 }
@@ -293,7 +317,7 @@ static bool lease(struct workload *self, int64_t worker, int64_t attempt, struct
 {
     struct stream *stream = (struct stream *)self;
     bool has_items = stream->phase == PHASE_POLLING || stream->phase == PHASE_RUNNING ||
-                     stream->phase == PHASE_DELIVERING;
+                     stream->phase == PHASE_DELIVERING || stream->phase == PHASE_ACKNOWLEDGING;
     return has_items && epoch_lease(stream, worker, attempt, out);
 }
 
@@ -369,6 +393,7 @@ static void destroy(struct workload *self)
     struct stream *stream = (struct stream *)self;
     for (size_t i = 0; i < stream->lane_count; i++) {
         source_free(&stream->lanes[i].source);
+        partitions_free(&stream->lanes[i].partitions);
         ranges_free(&stream->lanes[i].ranges);
     }
     for (size_t i = 0; i < stream->spent_count; i++)
@@ -401,7 +426,12 @@ struct stream *stream_create(const struct stream_setup *setup)
     for (size_t i = 0; i < stream->lane_count; i++)
         stream->lanes[i] =
             (struct lane){&pipeline->stages[i], WATERMARK_START,
-                          .source = {.slice_bytes = SLICE_BYTES_FIRST, .may_be_slow = runs_python}};
+                          .source = {.slice_bytes = SLICE_BYTES_FIRST,
+                                     .refresh_ms = pipeline->stages[i].refresh_interval_ms,
+                                     .may_be_slow = runs_python},
+                          .partitions.stage = &pipeline->stages[i]};
+    stream->earlier_counts = ARENA_NEW(arena, struct step_count, pipeline->step_count);
+    stream->unheld_state_bytes = STATE_BYTES_UNKNOWN;
     epoch_begin(stream, 0);
     return stream;
 }
@@ -409,6 +439,11 @@ struct stream *stream_create(const struct stream_setup *setup)
 struct workload *stream_workload(struct stream *stream)
 {
     return &stream->workload;
+}
+
+bool stream_has_committed(const struct stream *stream)
+{
+    return stream->epoch_number > 0;
 }
 
 void stream_hold(struct stream *stream, bool hold)

@@ -18,6 +18,8 @@ struct stream_effects {
     void (*sweep)(void *self, const char *folder);
     /* An epoch has got its work done, so the workers that were lost before it are no pattern. */
     void (*progressed)(void *self);
+    /* False if a successor will read what a drain leaves, or if the job has never had a worker. */
+    bool (*drains_backlog)(void *self);
 };
 
 /* All that it points to must outlive the stream. */
@@ -27,10 +29,14 @@ struct stream_setup {
     const struct stream_effects *effects;
     const char *job_id, *temp_url;
     int64_t term;
+    const char *dead_letter_url;
 };
 
 struct stream *stream_create(const struct stream_setup *setup);
 struct workload *stream_workload(struct stream *stream);
+
+/* Whether it has committed an epoch, or has inherited one. */
+bool stream_has_committed(const struct stream *stream);
 
 /* Adds the reads, writes and commits of its state since the last call. */
 void stream_collect_usage(struct stream *stream, struct state_usage *usage);

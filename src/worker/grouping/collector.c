@@ -9,19 +9,15 @@ struct collector {
     struct grouping grouping;
     struct group_table *table;
     struct exchange_writer *writer;
-    int64_t closed; /* the windows that end by then have been emitted */
 };
 
 struct collector *collector_create(struct op *op, struct grouping grouping)
 {
     struct bundle *bundle = op->bundle;
-    const struct epoch_item *epoch = &bundle->item->epoch;
     int stage = stage_started_by(bundle->pipeline, op->step);
     struct collector *collector = ARENA_NEW(bundle->arena, struct collector, 1);
     *collector = (struct collector){op, grouping, grouping_table(grouping, bundle->arena),
-                                    exchange_writer_create(bundle, stage),
-                                    (size_t)stage < epoch->closed_count ? epoch->closed[stage]
-                                                                        : WATERMARK_START};
+                                    exchange_writer_create(bundle, stage)};
     return collector;
 }
 
@@ -36,37 +32,23 @@ static void send_table(struct collector *collector)
     group_table_clear(table);
 }
 
-static struct batch without_late_rows(struct collector *collector, const struct batch *batch)
-{
-    struct op *op = collector->op;
-    uint32_t rows[BATCH_ROWS_MAX];
-    size_t count = 0;
-    for (uint32_t row = 0; row < batch->count; row++) {
-        rows[count] = row;
-        count += batch_window(batch, row).end > collector->closed;
-    }
-    op->bundle->result->counts[op->step->index].rows_late += (int64_t)(batch->count - count);
-    return count == batch->count ? *batch : batch_gather(batch, rows, count, NULL, op->scratch);
-}
-
-int collector_add(struct collector *collector, const struct batch *offered)
+int collector_add(struct collector *collector, const struct batch *batch)
 {
     struct group_table *table = collector->table;
-    struct batch batch =
-        collector->closed == WATERMARK_START ? *offered : without_late_rows(collector, offered);
     struct group *groups[BATCH_ROWS_MAX];
-    group_table_locate(table, &batch, groups);
+    group_table_locate(table, batch, groups);
     for (size_t c = 0; c < collector->grouping.column_count; c++) {
         const struct grouping_column *column = &collector->grouping.columns[c];
-        const struct value *values = batch.columns[table->key_count + c];
+        const struct value *values = batch->columns[table->key_count + c];
         if (!values)
             continue;
         struct accumulator *accumulators[BATCH_ROWS_MAX];
-        for (size_t row = 0; row < batch.count; row++)
+        for (size_t row = 0; row < batch->count; row++)
             accumulators[row] = &group_accumulators(table, groups[row])[c];
-        size_t row = accumulators_add(column->fn, accumulators, values, batch.count, &table->arena);
-        if (row < batch.count)
-            return grouping_complain(collector->op, &batch, row, column, accumulators[row],
+        size_t row =
+            accumulators_add(column->fn, accumulators, values, batch->count, &table->arena);
+        if (row < batch->count)
+            return grouping_complain(collector->op, batch, row, column, accumulators[row],
                                      values[row]);
     }
     if (group_table_bytes(table) <

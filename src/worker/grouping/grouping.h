@@ -27,7 +27,7 @@ static inline struct group_table *grouping_table(struct grouping grouping, struc
 
 struct collector *collector_create(struct op *op, struct grouping grouping);
 /* The batch has the keys, then an input for each column; one that is NULL is passed over. */
-int collector_add(struct collector *collector, const struct batch *offered);
+int collector_add(struct collector *collector, const struct batch *batch);
 /* A `finish` for an operator whose state is its collector. */
 int collector_finish(struct op *op);
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "worker/bottlenecks.h"
 #include "worker/grouping/kept.h"
+#include "worker/grouping/lookup.h"
 
 enum { STATE_FORMAT = 1, UNTIDY_BYTES_MIN = 256 * KIB };
 
@@ -16,6 +17,7 @@ struct advance {
     struct buffer *records; /* scratch */
     struct buffer *blob;
     bool changed;
+    struct group_table *arrived; /* for a lookup, in which what arrives is not state; or NULL */
 };
 
 /*
@@ -157,20 +159,29 @@ static int advance_partition(struct advance *advance, int64_t number,
 {
     const struct epoch_item *epoch = &advance->item->epoch;
     struct kept_partition *partition = advance->partitions[number];
-    struct group_table *table = partition->table;
+    struct group_table *table = advance->arrived ? advance->arrived : partition->table;
     int64_t began_ms = clock_monotonic_ms();
+    int64_t earliest_end = WATERMARK_END;
     size_t bytes = 0;
     for (size_t run = 0; run < exchange_run_count(arrivals); run++) {
         struct str records;
         if (exchange_read(arrivals, run, number, &records) < 0 ||
-            merger_add(advance->merger, table, records, &partition->next_due) < 0)
+            merger_add(advance->merger, table, records, &earliest_end) < 0)
             return -1;
         bytes += records.length;
-        if (!epoch->compact)
+        if (!epoch->compact && !advance->arrived)
             log_records(advance, number, records);
     }
     bottleneck_note_hot_key(advance->op,
                             bottleneck_find_hot_key(advance->op, table, bytes, began_ms));
+    if (advance->arrived) {
+        if (lookup_join(advance->merger, table, partition->table, &partition->next_due, finished) <
+            0)
+            return -1;
+        group_table_clear(table);
+    } else {
+        partition->next_due = MIN(partition->next_due, earliest_end);
+    }
     if ((epoch->compact || needs_closing(partition, epoch->watermark)) &&
         close_windows(advance, partition, epoch->watermark, finished) < 0)
         return -1;
@@ -216,6 +227,8 @@ int open_groups_advance(struct merger *merger, struct exchange_reader *arrivals,
     struct advance *advance = ARENA_NEW(bundle->arena, struct advance, 1);
     *advance = (struct advance){merger, merger->op, item, .records = buffer_in(bundle->arena),
                                 .blob = buffer_in(bundle->result_arena)};
+    if (merger->op->step->looks_up)
+        advance->arrived = grouping_table(merger->grouping, bundle->arena);
     arena_defer(bundle->arena, drop_partitions, advance);
     if (take_partitions(advance) < 0)
         return -1;

@@ -164,6 +164,26 @@ static struct group *find_or_add(struct group_table *table, const struct batch *
     return group;
 }
 
+static inline uint64_t hash_in_window(uint64_t key_hash, struct window window)
+{
+    return hash_combine(key_hash + (uint64_t)window.start, 0);
+}
+
+struct group *group_table_find(const struct group_table *table, const struct group *like,
+                               struct window window)
+{
+    if (table->count == 0)
+        return NULL;
+    uint32_t hash = (uint32_t)hash_in_window(like->key_hash, window);
+    for (struct group_slot *slot = probe(table, hash, hash); slot->number;
+         slot = probe(table, (size_t)(slot - table->slots) + 1, hash)) {
+        struct group *held = table->groups[slot->number - 1];
+        if (window_equal(held->window, window) && group_keys_equal(table, held, like))
+            return held;
+    }
+    return NULL;
+}
+
 /* A key's text lies just behind its group. */
 static inline void prefetch_group(const struct group *group, size_t bytes)
 {
@@ -186,7 +206,7 @@ void group_table_locate(struct group_table *table, const struct batch *batch, st
     for (size_t row = 0; row < count; row++) {
         uint64_t hash = key_hashes[row];
         if (batch->windows && !table->sessions)
-            hash = hash_combine(hash + (uint64_t)batch->windows[row].start, 0);
+            hash = hash_in_window(hash, batch->windows[row]);
         hashes[row] = (uint32_t)hash;
         __builtin_prefetch(&table->slots[hashes[row] & (table->capacity - 1)]);
     }

@@ -43,6 +43,10 @@ static inline uint64_t group_key_hash(const struct batch *batch, size_t key_coun
 void group_table_locate(struct group_table *table, const struct batch *batch,
                         struct group **groups);
 
+/* The group in that window with the keys of `like`, or NULL. Not for a table of sessions. */
+struct group *group_table_find(const struct group_table *table, const struct group *like,
+                               struct window window);
+
 bool group_keys_equal(const struct group_table *table, const struct group *a,
                       const struct group *b);
 

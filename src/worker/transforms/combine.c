@@ -1,6 +1,7 @@
 #include "worker/emitter.h"
 #include "worker/evaluate.h"
 #include "worker/grouping/grouping.h"
+#include "worker/grouping/late_rows.h"
 #include "worker/python/interpreter.h"
 
 static struct grouping grouping_of(struct op *op)
@@ -21,16 +22,20 @@ static int open_combine(struct op *op)
     return 0;
 }
 
-static int push_combine(struct op *op, size_t input, const struct batch *batch)
+static int push_combine(struct op *op, size_t input, const struct batch *offered)
 {
     const struct combine_config *combine = op->step->config;
     size_t key_count = combine->key_count;
-    (void)input;
-    struct batch keyed = batch_reshape(batch, key_count + combine->aggregate_count, op->scratch);
+    struct batch batch;
+    if (late_rows_divert(op, input, offered, NULL, NULL, &batch) < 0)
+        return -1;
+    if (batch.count == 0)
+        return 0;
+    struct batch keyed = batch_reshape(&batch, key_count + combine->aggregate_count, op->scratch);
     for (size_t i = 0; i < key_count; i++)
-        keyed.columns[i] = batch->columns[combine->keys[i].input_slot];
+        keyed.columns[i] = batch.columns[combine->keys[i].input_slot];
     for (size_t i = 0; i < combine->aggregate_count; i++) {
-        if (!(keyed.columns[key_count + i] = evaluate(op, combine->aggregates[i].value, batch)))
+        if (!(keyed.columns[key_count + i] = evaluate(op, combine->aggregates[i].value, &batch)))
             return -1;
     }
     return collector_add(op->state, &keyed);

@@ -2,15 +2,18 @@
 
 #include "pipeline/transforms/join.h"
 #include "worker/emitter.h"
-#include "worker/grouping/grouping.h"
+#include "worker/grouping/late_rows.h"
+#include "worker/grouping/lookup.h"
 
 static struct grouping grouping_of(const struct op *op)
 {
     static const struct grouping_column sides[JOIN_SIDES] = {{AGGREGATE_GROUP, "left"},
                                                              {AGGREGATE_GROUP, "right"}};
     const struct join_config *join = op->step->config;
+    /* A row that is looked up keeps its window, even one that a later grouping will merge. */
     return (struct grouping){join->equality_count, sides, JOIN_SIDES,
-                             op->step->inputs[0]->windowing.type};
+                             op->step->looks_up ? WINDOWS_FIXED
+                                                : op->step->inputs[0]->windowing.type};
 }
 
 static int open_join(struct op *op)
@@ -41,16 +44,35 @@ static struct value unpack_field(struct op *op, struct value row, struct join_co
     return found ? *found : NULL_VALUE;
 }
 
-static int push_join(struct op *op, size_t side, const struct batch *batch)
+/* A lookup's stream rows keep their timestamps too, as lists of the row and its time. */
+static void prepare_lookup(struct op *op, size_t side, struct batch *keyed, struct value *rows)
+{
+    bool is_table = side == join_table_side(op->step);
+    struct window *windows = ARENA_NEW(op->scratch, struct window, keyed->count);
+    for (size_t row = 0; row < keyed->count; row++) {
+        windows[row] = is_table ? LOOKUP_TABLE_WINDOW : batch_window(keyed, row);
+        struct value pair[] = {rows[row], value_int(batch_timestamp(keyed, row))};
+        if (!is_table)
+            rows[row] = value_items(VALUE_LIST, arena_copy(op->scratch, pair, sizeof pair), 2);
+    }
+    keyed->windows = windows;
+}
+
+static int push_join(struct op *op, size_t side, const struct batch *offered)
 {
     const struct join_config *join = op->step->config;
-
-    struct batch keyed = batch_reshape(batch, join->equality_count + JOIN_SIDES, op->scratch);
+    struct batch batch;
+    if (late_rows_divert(op, side, offered, join->label_field,
+                         join->inputs.items[join->right - 1 + side].label, &batch) < 0)
+        return -1;
+    struct batch keyed = batch_reshape(&batch, join->equality_count + JOIN_SIDES, op->scratch);
     for (size_t i = 0; i < join->equality_count; i++)
-        keyed.columns[i] = batch->columns[join->equalities[i].slot[side]];
-    struct value *rows = ARENA_NEW(op->scratch, struct value, batch->count);
-    for (size_t row = 0; row < batch->count; row++)
-        rows[row] = pack_row(op, side, batch, row);
+        keyed.columns[i] = batch.columns[join->equalities[i].slot[side]];
+    struct value *rows = ARENA_NEW(op->scratch, struct value, batch.count);
+    for (size_t row = 0; row < batch.count; row++)
+        rows[row] = pack_row(op, side, &batch, row);
+    if (op->step->looks_up)
+        prepare_lookup(op, side, &keyed, rows);
     keyed.columns[join->equality_count + side] = rows;
     return collector_add(op->state, &keyed);
 }
@@ -59,11 +81,21 @@ static int push_join(struct op *op, size_t side, const struct batch *batch)
 static int emit_pair(struct op *op, struct window window, struct value left, struct value right)
 {
     const struct join_config *join = op->step->config;
-    for (size_t i = 0; i < join->column_count; i++) {
-        struct value row = join->columns[i].side ? right : left;
-        emitter_set(op->state, i, unpack_field(op, row, join->columns[i]));
+    struct emitter *emitter = op->state;
+    struct value rows[JOIN_SIDES] = {left, right};
+    struct value *streamed = &rows[!join_table_side(op->step)];
+    int64_t timestamp = window.end - 1;
+    if (op->step->looks_up && streamed->type == VALUE_LIST && streamed->length == 2) {
+        timestamp = streamed->items[1].integer;
+        *streamed = streamed->items[0];
     }
-    return emitter_end_grouped_row(op->state, window);
+    for (size_t i = 0; i < join->column_count; i++)
+        emitter_set(emitter, i, unpack_field(op, rows[join->columns[i].side], join->columns[i]));
+    if (emitter->batch.timestamps)
+        emitter->batch.timestamps[emitter->batch.count] = timestamp;
+    if (emitter->batch.windows)
+        emitter->batch.windows[emitter->batch.count] = window;
+    return emitter_end_row(emitter);
 }
 
 static int emit_group(struct op *op, const struct group_table *table, struct group *group)
@@ -98,7 +130,9 @@ static int emit_groups(struct op *op, const struct group_table *table)
 
 static int produce_join(struct op *op)
 {
-    op->state = emitter_create(op, op->step->outputs[0]);
+    struct emitter *emitter = op->state = emitter_create(op, op->step->outputs[0]);
+    if (op->step->looks_up)
+        emitter->batch.timestamps = ARENA_NEW(op->bundle->arena, int64_t, emitter->capacity);
     return grouping_gather(op, grouping_of(op), emit_groups);
 }
 

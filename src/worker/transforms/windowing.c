@@ -28,40 +28,45 @@ static int fail_timestamp(struct op *op, const struct batch *batch, size_t row, 
 }
 
 /* The scheduler makes the watermark of these. */
-static void report_time(struct bundle *bundle, int64_t greatest)
+static void report_times(struct op *op, const int64_t *times, size_t count)
 {
+    struct bundle *bundle = op->bundle;
+    const struct stage *stage = &bundle->pipeline->stages[bundle->item->stage];
     struct epoch_result *result = &bundle->result->epoch;
-    for (size_t i = 0; i < result->time_count; i++) {
-        if (result->times[i].partition == bundle->partition) {
-            result->times[i].greatest = MAX(result->times[i].greatest, greatest);
-            return;
-        }
-    }
-    *ARENA_APPEND(bundle->result_arena, result->times, result->time_count) =
-        (struct partition_time){bundle->partition, greatest};
+    if (!stage->unbounded || count == 0)
+        return;
+    int assigner = 0;
+    while (stage->assigners[assigner] != op->step->index)
+        assigner++;
+    size_t at = 0;
+    while (at < result->time_count && (result->times[at].partition != bundle->partition ||
+                                       result->times[at].assigner != assigner))
+        at++;
+    if (at == result->time_count)
+        *ARENA_APPEND(bundle->result_arena, result->times, result->time_count) =
+            (struct partition_time){bundle->partition, .assigner = assigner};
+    timestamps_add(&result->times[at].timestamps, times, count);
 }
 
 static int push_assign_timestamps(struct op *op, size_t input, const struct batch *batch)
 {
-    struct bundle *bundle = op->bundle;
     (void)input;
     const struct value *times = evaluate(op, op->step->functions[0], batch);
     if (!times)
         return -1;
     struct batch stamped = *batch;
     stamped.timestamps = ARENA_NEW(op->scratch, int64_t, batch->count);
-    int64_t greatest = WATERMARK_START;
+    int64_t sound[BATCH_ROWS_MAX];
+    size_t sound_count = 0;
     for (size_t row = 0; row < batch->count; row++) {
         if (operator_row_failed(op, row))
             continue;
         if (read_timestamp(op, times[row], &stamped.timestamps[row]))
-            greatest = MAX(greatest, stamped.timestamps[row]);
+            sound[sound_count++] = stamped.timestamps[row];
         else if (fail_timestamp(op, batch, row, times[row]) < 0)
             return -1;
     }
-    if (greatest != WATERMARK_START &&
-        bundle->pipeline->stages[bundle->item->stage].timekeeper == op->step)
-        report_time(bundle, greatest);
+    report_times(op, sound, sound_count);
     return operator_emit_sound(op, &stamped);
 }
 
@@ -114,7 +119,8 @@ static int push_window_into(struct op *op, size_t input, const struct batch *bat
     const struct collection *output = op->step->outputs[0];
     struct copies *copies = op->state;
     (void)input;
-    if (output->windowing.type == WINDOWS_SLIDING)
+    /* A lookup table has no use for windows, and must not have each row several times. */
+    if (output->windowing.type == WINDOWS_SLIDING && !op->step->table)
         return push_sliding(op, batch);
     struct batch windowed = *batch;
     windowed.windows = output->windowing.type == WINDOWS_GLOBAL ? NULL : copies->windows;

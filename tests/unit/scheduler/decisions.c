@@ -4,7 +4,6 @@
 #include "scheduler/pieces.h"
 #include "scheduler/placement.h"
 #include "scheduler/shards.h"
-#include "scheduler/stream/watermarks.h"
 #include "scheduler/task.h"
 #include "storage/glob.h"
 
@@ -113,26 +112,6 @@ Test(notes, log_lines_are_capped_and_remarks_are_said_once_even_across_scheduler
                       &(struct journal){.self = said, .say = tally});
     cr_assert_eq(said[IMPORTANCE_BASIC], LOG_LINES_MAX - 1);
     cr_assert_eq(said[IMPORTANCE_WARNING], 2, "the remark, and that lines are left out");
-}
-
-Test(watermarks, a_silent_partition_holds_the_others_back_only_while_it_has_unread_data)
-{
-    for (int unread = 0; unread < 2; unread++) {
-        struct partitions partitions = {0};
-        struct partition_poll polled[] = {{0}, {1, .left = unread}};
-        struct partition_time times[] = {{0, 900}, {1, 100}};
-        partitions_take_poll(&partitions,
-                             &(struct epoch_result){.partitions = polled, .partition_count = 2}, 1);
-        partitions_take_times(&partitions, &(struct epoch_result){.times = times, .time_count = 2},
-                              1);
-        cr_assert_eq(partitions_front(&partitions, 0, false, 1).time, 100);
-
-        int64_t later_ms = 1 + IDLE_AFTER_MS;
-        partitions_take_times(&partitions, &(struct epoch_result){.times = times, .time_count = 1},
-                              later_ms);
-        cr_assert_eq(partitions_front(&partitions, 0, false, later_ms).time, unread ? 100 : 900);
-        partitions_free(&partitions);
-    }
 }
 
 Test(pieces, a_database_sink_gets_no_more_items_than_its_max_parallelism)

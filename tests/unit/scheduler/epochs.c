@@ -90,8 +90,10 @@ static void read_source(const struct work_item *item, struct work_result *result
     uint64_t records = (UINT64_C(1) << to) - (UINT64_C(1) << from);
     *ARENA_APPEND(&network.arena, result->blocks, result->block_count) =
         (struct exchange_block){GROUPING, 1, NULL, bytes_of(&records, sizeof records)};
-    *ARENA_APPEND(&network.arena, result->epoch.times, result->epoch.time_count) =
-        (struct partition_time){0, to - 1};
+    struct partition_time *time =
+        ARENA_APPEND(&network.arena, result->epoch.times, result->epoch.time_count);
+    for (int64_t record = from; record < to; record++)
+        timestamps_add(&time->timestamps, &record, 1);
     result->next = item->end;
     CHECK(!(records & records_closed_by(item->epoch.closed[GROUPING])));
 }
@@ -257,9 +259,9 @@ static void start_scheduler(void)
 {
     static const struct journal journal = {NULL, say,          NULL, succeed,
                                            fail, is_committed, NULL, NULL};
-    static const struct stream_effects effects = {NULL, save, publish, sweep, ignore};
-    sim.stream = stream_create(
-        &(struct stream_setup){sim.pipeline, &journal, &effects, "job", "temp", ++sim.term});
+    static const struct stream_effects effects = {NULL, save, publish, sweep, ignore, NULL};
+    sim.stream = stream_create(&(struct stream_setup){sim.pipeline, &journal, &effects, "job",
+                                                      "temp", ++sim.term, "dead"});
     network.workload = stream_workload(sim.stream);
     network.workload->ops->restore(network.workload, &(struct stored_job){.stream = sim.stored});
 }

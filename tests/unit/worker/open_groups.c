@@ -51,6 +51,7 @@ static struct work_result run(struct stream *stream, struct work_item item)
     item.schema_count = item.epoch.closed_count = 2;
     item.epoch.closed = closed;
     item.epoch.streaming = true;
+    item.epoch.dead_letter_url = "gs://dead";
     item.epoch.layout = stream->layout;
     engine_run(stream->engine, &item, &(struct item_controls){0}, scratch_arena(), &result);
     return result;
