@@ -1,7 +1,7 @@
 // One job: its state and what needs attention, above tabs for the rest.
 import { jobApi } from "./api.js";
 import { h, patch } from "./dom.js";
-import { dateTime, duration, words } from "./format.js";
+import { counted, dateTime, duration, words } from "./format.js";
 import { actionButtons } from "./job-actions.js";
 import { billTab } from "./job-bill.js";
 import { detailsTab } from "./job-details.js";
@@ -52,8 +52,26 @@ function summary({ job, bill, periods }) {
   );
 }
 
+/** @param {import("./types.js").Metric[]} metrics */
+function lateRows(metrics) {
+  const steps = metrics
+    .filter(({ name }) => name.name === "DroppedDueToLateness" && !name.context?.tentative)
+    .map(({ name, scalar }) => ({ step: name.context?.step, rows: scalar ?? 0 }))
+    .filter(({ rows }) => rows > 0);
+  const total = steps.reduce((sum, { rows }) => sum + rows, 0);
+  const each = steps.map(({ step, rows }) => `${counted(rows, "row")} at ${step}`).join(", ");
+  return (
+    total > 0 &&
+    ui.callout(
+      "warn",
+      counted(total, "late row"),
+      `Their windows had closed: ${each}. The job's messages say where they are kept.`,
+    )
+  );
+}
+
 /** @param {JobData} data */
-function warnings({ job, messages, advice }) {
+function warnings({ job, messages, metrics, advice }) {
   const errors = messages.filter(
     ({ messageImportance }) => messageImportance === "JOB_MESSAGE_ERROR",
   );
@@ -68,6 +86,7 @@ function warnings({ job, messages, advice }) {
     latest &&
       !hasEnded(job) &&
       ui.callout("bad", `Latest error, ${dateTime(latest.time)}`, latest.messageText),
+    lateRows(metrics),
     ...advice.map(({ bottleneck, text }) =>
       ui.callout("warn", `Bottleneck: ${words(bottleneck).toLowerCase()}`, text),
     ),

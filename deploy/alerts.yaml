@@ -47,11 +47,16 @@ groups:
         for: 5m
         labels: {severity: ticket}
         annotations: {summary: "Input of {{ $labels.job_name }} has waited {{ $value }} s."}
+      - alert: StreamHasLateRows
+        # The second half is for rows that were late before the job was first scraped.
+        expr: increase(millrace_job_late_rows_total[15m]) > 0 or (millrace_job_late_rows_total > 0 unless millrace_job_late_rows_total offset 15m)
+        labels: {severity: ticket}
+        annotations: {summary: "Rows came too late for {{ $labels.stage }} of {{ $labels.job_name }}. Its messages say where they are."}
       - alert: JobStuckPending
         expr: dataflow_job_status{status="Pending"} == 1
         for: 15m
         labels: {severity: ticket}
-        annotations: {summary: "Job {{ $labels.job_name }} has found no room in the pool."}
+        annotations: {summary: "Job {{ $labels.job_name }} is still waiting. Its messages say what for."}
       - alert: JobSpendingFast
         expr: delta(millrace_job_cost[1h]) > 10
         labels: {severity: ticket}

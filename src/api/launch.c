@@ -182,15 +182,9 @@ static const char *resource_text(const struct launch *launch, const struct plan 
 
 static const char *first_message(const struct plan *plan, struct arena *arena)
 {
-    static const char *const sequels[] = {
-        [SUCCESSION_UPDATE] = "It takes over from job",
-        [SUCCESSION_REPLACE] = "It starts after the drain of job",
-        [SUCCESSION_RESTORE] = "It starts from a snapshot of job",
-    };
-    const char *sequel = sequels[plan->link.succession.kind];
     return arena_printf(arena, "The job was accepted, for workers of type %s.%s",
                         plan->admission.spec.machine.type,
-                        sequel ? arena_printf(arena, " %s %s.", sequel, plan->link.job_id) : "");
+                        predecessor_describe(&plan->link, arena));
 }
 
 /* The Job; or an empty message if the launch only asked to be validated. */

@@ -1,6 +1,7 @@
 #include "api/predecessor.h"
 
 #include "api/job_json.h"
+#include "base/buffer.h"
 #include "pipeline/compatibility.h"
 
 int predecessor_find(struct call *call, struct job_link *link, struct error *err)
@@ -61,41 +62,123 @@ static int read_mapping(const struct launch *launch, const struct options *optio
     return add_renames(launch->name_mapping, options->arena, mapping);
 }
 
-static int match(const struct job_link *link, const struct pipeline *pipeline,
-                 struct renames mapping, struct arena *arena, struct renames *heirs,
-                 struct error *err)
+static json_t *renames_to_json(struct renames renames)
 {
-    struct pipeline *old = pipeline_compile(str_of(link->spec.pipeline), arena, err);
-    if (!old)
+    json_t *names = json_object();
+    for (size_t i = 0; i < renames.count; i++)
+        json_object_set_new(names, renames.items[i].from, json_string(renames.items[i].to));
+    return names;
+}
+
+/* The two pipelines of a succession. */
+struct pairing {
+    const struct pipeline *old, *new;
+    struct renames mapping;
+    struct arena *arena;
+};
+
+static int require_unbounded(const struct pairing *pairing, struct error *err)
+{
+    if (pairing->old->unbounded_step && pairing->new->unbounded_step)
+        return 0;
+    return error_set(err, RPC_FAILED_PRECONDITION,
+                     "the %s pipeline has no unbounded source, and only such pipelines pass "
+                     "state on",
+                     pairing->old->unbounded_step ? "new" : "old");
+}
+
+static int pair_state(const struct pairing *pairing, struct job_link *link, struct error *err)
+{
+    struct renames heirs;
+    if (pipeline_match(pairing->old, pairing->new, pairing->mapping, pairing->arena, &heirs, err) <
+        0)
         return -1;
-    if (!old->unbounded_step || !pipeline->unbounded_step)
-        return error_set(err, RPC_FAILED_PRECONDITION,
-                         "the %s pipeline has no unbounded source, and only such pipelines pass "
-                         "state on",
-                         old->unbounded_step ? "new" : "old");
-    if (pipeline_match(old, pipeline, mapping, arena, heirs, err) < 0)
-        return -1;
-    pipeline_match_counts(old, pipeline, mapping, arena, heirs);
+    pipeline_match_counts(pairing->old, pairing->new, pairing->mapping, pairing->arena, &heirs);
+    link->heirs = json_to_text(renames_to_json(heirs), pairing->arena);
     return 0;
+}
+
+static void describe_start(struct buffer *text, const struct source_start *start)
+{
+    if (!start->from)
+        buffer_printf(text, " Source \"%s\" starts afresh.", start->name);
+    else if (strcmp(start->from, start->name) == 0)
+        buffer_printf(text, " Source \"%s\" carries on where that job stopped.", start->name);
+    else
+        buffer_printf(text, " Source \"%s\" carries on where that job's \"%s\" stopped.",
+                      start->name, start->from);
+}
+
+/* Adds the sources that it pairs to the mapping. */
+static void pair_positions(struct pairing *pairing, struct job_link *link)
+{
+    struct arena *arena = pairing->arena;
+    struct source_starts starts =
+        pipeline_match_sources(pairing->old, pairing->new, pairing->mapping, arena);
+    struct renames heirs = {0};
+    json_t *kept_schemas = json_array();
+    struct buffer *text = buffer_in(arena);
+    for (const struct source_start *at = starts.items; at < starts.items + starts.count; at++) {
+        describe_start(text, at);
+        if (!at->from)
+            continue;
+        struct rename rename = {at->from, at->name};
+        *ARENA_APPEND(arena, heirs.items, heirs.count) = rename;
+        *ARENA_APPEND(arena, pairing->mapping.items, pairing->mapping.count) = rename;
+        if (at->keeps_schema)
+            json_array_append_new(kept_schemas, json_string(at->name));
+    }
+    pipeline_match_counts(pairing->old, pairing->new, pairing->mapping, arena, &heirs);
+    link->positions = json_to_text(
+        json_pack("{so so}", "heirs", renames_to_json(heirs), "kept_schemas", kept_schemas), arena);
+    link->positions_message = buffer_cstring(text);
+}
+
+static int pair(struct pairing *pairing, struct job_link *link, struct error *err)
+{
+    bool replaces = link->succession.kind == SUCCESSION_REPLACE;
+    pairing->old = pipeline_compile(str_of(link->spec.pipeline), pairing->arena, err);
+    if (!pairing->old || require_unbounded(pairing, err) < 0)
+        return -1;
+    if (replaces || link->positions_only)
+        pair_positions(pairing, link);
+    return link->positions_only ? 0 : pair_state(pairing, link, err);
 }
 
 int predecessor_check(struct call *call, const struct launch *launch, const struct options *options,
                       const struct pipeline *pipeline, struct job_link *link, struct error *err)
 {
     enum succession_kind kind = link->succession.kind;
-    if (kind != SUCCESSION_UPDATE && kind != SUCCESSION_RESTORE)
+    if (kind == SUCCESSION_NONE)
         return 0;
-    struct renames mapping = {0}, heirs = {0};
-    if (read_mapping(launch, options, &mapping, err) < 0)
+    struct pairing pairing = {.new = pipeline, .arena = call->arena};
+    if (read_mapping(launch, options, &pairing.mapping, err) < 0)
         return -1;
-    if (match(link, pipeline, mapping, call->arena, &heirs, err) < 0)
+    /* A replacement takes what fits, and so is never refused. */
+    if (pair(&pairing, link, err) < 0 && kind != SUCCESSION_REPLACE)
         link->refusal = arena_printf(
             call->arena, "The job is not compatible with %s %s, which is left as it was: %s.",
             kind == SUCCESSION_UPDATE ? "job" : "snapshot",
             kind == SUCCESSION_UPDATE ? link->job_id : link->succession.id, err->message);
-    json_t *names = json_object();
-    for (size_t i = 0; i < heirs.count; i++)
-        json_object_set_new(names, heirs.items[i].from, json_string(heirs.items[i].to));
-    link->heirs = json_to_text(names, call->arena);
     return 0;
+}
+
+const char *predecessor_describe(const struct job_link *link, struct arena *arena)
+{
+    const char *sources = link->positions_message;
+    switch (link->succession.kind) {
+    case SUCCESSION_UPDATE:
+        return arena_printf(arena,
+                            " It is waiting for job %s to stop at its next commit, and then takes "
+                            "over from it.",
+                            link->job_id);
+    case SUCCESSION_REPLACE:
+        return arena_printf(arena, " It is waiting for job %s to drain.%s", link->job_id,
+                            sources ? sources : " Its sources start afresh.");
+    case SUCCESSION_RESTORE:
+        return arena_printf(arena, " It starts from a snapshot of job %s.%s", link->job_id,
+                            sources ? sources : "");
+    default:
+        return "";
+    }
 }

@@ -11,3 +11,6 @@ int predecessor_find(struct call *call, struct job_link *link, struct error *err
 /* Pairs the stages that carry state over, or sets `link->refusal`. Fails on a malformed request. */
 int predecessor_check(struct call *call, const struct launch *launch, const struct options *options,
                       const struct pipeline *pipeline, struct job_link *link, struct error *err);
+
+/* Sentences for the job's first message, each after a space: what it waits for and starts from. */
+const char *predecessor_describe(const struct job_link *link, struct arena *arena);

@@ -9,7 +9,7 @@
 enum succession_kind {
     SUCCESSION_NONE,
     SUCCESSION_UPDATE,  /* takes over a job's state, and its name */
-    SUCCESSION_REPLACE, /* drains a job, and then starts afresh */
+    SUCCESSION_REPLACE, /* drains a job, and then reads on from where that stopped */
     SUCCESSION_RESTORE, /* starts from a snapshot */
 };
 

@@ -116,3 +116,114 @@ void pipeline_match_counts(const struct pipeline *old, const struct pipeline *ne
             *ARENA_APPEND(arena, heirs->items, heirs->count) = (struct rename){step->name, name};
     }
 }
+
+/* Kafka's offsets mean the same whichever format the records are read in. */
+static const char *position_meaning(const struct stage *source)
+{
+    const char *topic = source->root->transform->kind == STEP_READ_KAFKA
+                            ? strstr(source->state_meaning, "Kafka topic")
+                            : NULL;
+    return topic ? topic : source->state_meaning;
+}
+
+static const struct node *config_of(const struct stage *source)
+{
+    return node_get(source->root->node, "config");
+}
+
+/* By stage: whether it is a source with a position to give or take. */
+static bool *find_positions(const struct pipeline *pipeline, struct arena *arena)
+{
+    bool *has_position = ARENA_NEW(arena, bool, pipeline->stage_count);
+    for (size_t i = 0; i < pipeline->stage_count; i++) {
+        const struct stage *stage = &pipeline->stages[i];
+        has_position[i] = stage->reads_source && stage->state_meaning && !stage->table;
+    }
+    return has_position;
+}
+
+struct source_matcher {
+    const struct pipeline *old, *new;
+    bool *old_is_free, *new_is_free; /* by stage: it has a position, and no partner yet */
+    const struct stage **partners;   /* by stage of `new` */
+};
+
+static void pair_sources(struct source_matcher *matcher, size_t old, size_t new)
+{
+    matcher->old_is_free[old] = matcher->new_is_free[new] = false;
+    matcher->partners[new] = &matcher->old->stages[old];
+}
+
+static void pair_by_name(struct source_matcher *sources, const struct matcher *names)
+{
+    for (size_t i = 0; i < sources->old->stage_count; i++) {
+        const struct stage *old = &sources->old->stages[i];
+        const char *name = new_name_of(names, old->root_name);
+        sources->old_is_free[i] &= name != NULL;
+        ssize_t new = sources->old_is_free[i] ? name_index_find(&names->stages, str_of(name)) : -1;
+        if (new >= 0 && sources->new_is_free[new] &&
+            strcmp(position_meaning(old), position_meaning(&sources->new->stages[new])) == 0)
+            pair_sources(sources, i, (size_t) new);
+    }
+}
+
+/* Under each kind of position, the one free source that has it; or `stage_count` for several. */
+static struct name_index index_lone_sources(const struct pipeline *pipeline, const bool *is_free,
+                                            struct arena *arena)
+{
+    struct name_index lone = {0};
+    for (size_t i = 0; i < pipeline->stage_count; i++) {
+        if (!is_free[i])
+            continue;
+        struct str kind = str_of(position_meaning(&pipeline->stages[i]));
+        name_index_put(&lone, arena, kind,
+                       name_index_find(&lone, kind) < 0 ? i : pipeline->stage_count);
+    }
+    return lone;
+}
+
+static void pair_lone_sources(struct source_matcher *sources, struct arena *arena)
+{
+    struct name_index olds = index_lone_sources(sources->old, sources->old_is_free, arena);
+    struct name_index news = index_lone_sources(sources->new, sources->new_is_free, arena);
+    for (size_t i = 0; i < sources->new->stage_count; i++) {
+        if (!sources->new_is_free[i])
+            continue;
+        struct str kind = str_of(position_meaning(&sources->new->stages[i]));
+        ssize_t old = name_index_find(&olds, kind);
+        if (name_index_find(&news, kind) == (ssize_t)i && old >= 0 &&
+            (size_t)old < sources->old->stage_count)
+            pair_sources(sources, (size_t)old, i);
+    }
+}
+
+static bool reads_the_same(const struct stage *old, const struct stage *new, struct arena *arena)
+{
+    return old->root->transform == new->root->transform &&config_of(old) && config_of(new) &&
+           value_same(node_value(config_of(old), arena), node_value(config_of(new), arena));
+}
+
+struct source_starts pipeline_match_sources(const struct pipeline *old, const struct pipeline *new,
+                                            struct renames mapping, struct arena *arena)
+{
+    struct matcher names = matcher_create(new, mapping, arena, NULL);
+    struct source_matcher sources = {old, new, find_positions(old, arena),
+                                     find_positions(new, arena),
+                                     ARENA_NEW(arena, const struct stage *, new->stage_count)};
+    pair_by_name(&sources, &names);
+    pair_lone_sources(&sources, arena);
+
+    /* A job reads nothing until every source has a schema, and a quiet source gives none. */
+    size_t unbounded_count = 0;
+    for (size_t i = 0; i < new->stage_count; i++)
+        unbounded_count += new->stages[i].reads_source &&new->stages[i].unbounded;
+    struct source_starts starts = {0};
+    for (size_t i = 0; i < new->stage_count; i++) {
+        const struct stage *stage = &new->stages[i], *partner = sources.partners[i];
+        if (stage->reads_source)
+            *ARENA_APPEND(arena, starts.items, starts.count) = (struct source_start){
+                stage->root_name, partner ? partner->root_name : NULL,
+                partner && unbounded_count > 1 && reads_the_same(partner, stage, arena)};
+    }
+    return starts;
+}

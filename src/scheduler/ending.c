@@ -48,6 +48,12 @@ void ending_fail(struct job *job, const char *reason)
         condemn(job, reason);
 }
 
+void ending_lose_state(struct job *job, const char *reason)
+{
+    ending_fail(job, reason);
+    store_drop_stream(job_transaction(job), job->id);
+}
+
 /* The state JOB_CANCELLING is its own record. */
 void ending_cancel(struct job *job)
 {
@@ -172,8 +178,8 @@ static void close_job(struct job *job)
     };
     if (job->keeper.stream && job->ending.verdict == JOB_CANCELLED)
         job_say(job, IMPORTANCE_BASIC,
-                "The job was cancelled. What it has published stays, and the windows that were "
-                "open are dropped.");
+                "The job was cancelled. What it has published stays, and it does not emit the "
+                "windows that were open.");
     else if (job->spec.launcher && job->ending.verdict == JOB_CANCELLED)
         job_say(job, IMPORTANCE_BASIC, "The job was cancelled. What its program wrote stays.");
     else
@@ -216,6 +222,7 @@ void ending_advance(struct job *job)
     case ENDING_CLOSED:
         log_about((struct log_subject){.job_id = job->id}, LOG_INFO, "the job ended as %s",
                   job_state_name(ending->verdict));
+        handover_leave(job);
         job_destroy(job);
         break;
     }

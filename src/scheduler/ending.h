@@ -28,12 +28,14 @@ struct ending {
 
 void ending_restore(struct job *job, const struct stored_job *stored);
 
-/* The first of these three decides, and later calls do nothing. */
+/* The first of these four decides, and later calls do nothing. */
 
 /* The verdict is JOB_DONE, JOB_DRAINED or JOB_UPDATED. */
 void ending_succeed(struct job *job, enum job_state verdict, const struct job_output *outputs,
                     size_t count);
 void ending_fail(struct job *job, const char *reason);
+/* Fails a stream whose stored state is not sound, so no snapshot or successor may have it. */
+void ending_lose_state(struct job *job, const char *reason);
 void ending_cancel(struct job *job);
 bool ending_frees_workers(const struct job *job);
 

@@ -10,9 +10,15 @@
 struct job;
 
 struct handover {
-    const char *heir; /* the update that waits for this job's state, or NULL */
-    bool replaced;    /* a stop-and-replace reads on from where this job stops */
+    const char *successor; /* the job that waits for this one, or NULL */
+    const char *heir;      /* the same, if it is an update */
+    bool replaced;         /* a stop-and-replace reads on from where this job stops */
+    bool must_make_way;    /* the drain's time is up, and the successor is to run beside it */
     struct alarm drain_limit;
+
+    /* This job's share of the pool, which is held for the successor once this one is ending. */
+    int64_t reserved_vcpus;
+    bool has_reserved;
 };
 
 /* Whether a job that was loaded must be left until it is announced again. */
@@ -21,7 +27,13 @@ bool handover_must_wait(const struct stored_job *stored);
 void handover_begin(struct job *job, const struct stored_job *stored);
 /* Takes what a later load says of the job's successor. */
 void handover_take_news(struct job *job, const struct stored_handover *news);
-/* Ends the job as JOB_UPDATED, once it has an heir and stands between two epochs. */
+/*
+ * Ends the job as JOB_UPDATED, once it has an heir and stands between two epochs, or lets an
+ * overdue replacement start. Must come before `staffing_wind_up`, which gives the job's workers'
+ * places up.
+ */
 void handover_advance(struct job *job);
 /* Goes in the transaction that ends the job, before its state is dropped. */
 void handover_finish(struct job *job);
+/* Once that has committed. The successor is loaded, which ends its reservation in any case. */
+void handover_leave(struct job *job);

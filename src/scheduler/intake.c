@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/macros.h"
 #include "base/memory.h"
 
@@ -15,9 +16,25 @@ struct newcomer {
 static struct newcomer *take_first(struct intake *intake)
 {
     struct newcomer *first = STAILQ_FIRST(&intake->waiting);
-    if (first)
-        STAILQ_REMOVE_HEAD(&intake->waiting, link);
+    if (!first)
+        return NULL;
+    STAILQ_REMOVE_HEAD(&intake->waiting, link);
+    if (intake->first_untold == first)
+        intake->first_untold = STAILQ_FIRST(&intake->waiting);
     return first;
+}
+
+static void tell_the_rest(struct intake *intake)
+{
+    struct arena arena = {0};
+    const char **ids = NULL;
+    size_t count = 0;
+    for (struct newcomer *at = intake->first_untold; at; at = STAILQ_NEXT(at, link))
+        *ARENA_APPEND(&arena, ids, count) = at->id;
+    if (count > 0)
+        intake->tell(intake->owner, ids, count);
+    intake->first_untold = NULL;
+    arena_free(&arena);
 }
 
 static void admit_some(void *self)
@@ -29,6 +46,7 @@ static void admit_some(void *self)
         intake->load(intake->owner, next->id);
         free(next);
     }
+    tell_the_rest(intake);
     if (!STAILQ_EMPTY(&intake->waiting))
         alarm_set(&intake->tick, TICK_MS);
 }
@@ -48,6 +66,8 @@ void intake_add(struct intake *intake, const char *id)
     struct newcomer *newcomer = must_calloc(1, sizeof *newcomer + strlen(id) + 1);
     memcpy(newcomer->id, id, strlen(id) + 1);
     STAILQ_INSERT_TAIL(&intake->waiting, newcomer, link);
+    if (!intake->first_untold)
+        intake->first_untold = newcomer;
     if (!alarm_is_set(&intake->tick))
         alarm_set(&intake->tick, TICK_MS);
 }

@@ -216,7 +216,7 @@ void job_create(struct leader *leader, const char *id, struct stored_job *stored
     meter_restore(job, stored);
     ending_restore(job, stored);
     crew_restore(job, stored);
-    staffing_restore(job);
+    staffing_restore(job, stored);
     create_workload(job, stored);
     handover_begin(job, stored);
     sampler_begin(job);

@@ -7,6 +7,7 @@
 #include "base/settings.h"
 #include "job/prices.h"
 #include "scheduler/replication.h"
+#include "scheduler/scaling/reservations.h"
 
 struct leader {
     const struct settings *settings;
@@ -14,6 +15,7 @@ struct leader {
     /* Commits on the first wait for the standby, if there is one. Those on the second never do. */
     struct db_pipe *replicated, *local;
     struct pool *pool;
+    struct reservations reservations;
     struct chores *chores;
     struct replication_watch replication;
     int64_t term;
@@ -22,10 +24,13 @@ struct leader {
     TAILQ_HEAD(, job) jobs; /* oldest first */
     void *workers_by_id;    /* a tsearch tree */
     int64_t worker_count;
+    bool knows_all_jobs; /* those that were active when its term began have been loaded */
     bool resigned;
 };
 
 /* A transaction that fails if a later term has begun. */
 struct transaction *leader_transaction(const struct leader *leader);
+/* Reads a job from the database, as if it had been announced. */
+void leader_load_job(struct leader *leader, const char *id);
 /* Ends the process, which is then restarted and stands for election again. */
 void leader_resign(struct leader *leader, const struct error *why);

@@ -43,6 +43,8 @@ static void add_flow(json_t *figures, const struct job *job, struct arena *arena
         if (step->errors)
             set_labelled(figures, "element_count", arena_printf(arena, "%s.out1", step->name),
                          count->rows_failed);
+        if (job->keeper.stream && step->transform->role == ROLE_GROUPING)
+            set_labelled(figures, "late_rows", step->name, count->rows_late);
         rows_read += step->transform->role == ROLE_SOURCE ? count->rows_out : 0;
     }
     set_count(figures, "rows_read", rows_read);

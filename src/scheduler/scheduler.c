@@ -99,6 +99,8 @@ static void job_arrived(void *self)
              at = LIST_NEXT(at, link))
             at->is_news |= strcmp(at->id, arrival->id) == 0;
     }
+    if (!stored->active || !handover_must_wait(stored))
+        staffing_reserve(leader, arrival->id, 0); /* a job that is here holds its own places */
     arrival_destroy(arrival);
 }
 
@@ -116,6 +118,11 @@ static void load_job(void *self, const char *id)
     if (!arrival->is_news)
         store_load_progress(transaction, id, WIRE_VERSION, &arrival->stored);
     db_pipe_send(scheduler->leader.local, transaction, job_arrived, arrival);
+}
+
+void leader_load_job(struct leader *leader, const char *id)
+{
+    load_job(leader, id);
 }
 
 /* What is announced before the term begins is among the active jobs that it lists. */
@@ -140,6 +147,18 @@ static int room_for_jobs(void *self)
          at = LIST_NEXT(at, link))
         room--;
     return (int)MIN(room, INT_MAX);
+}
+
+static void tell_of_queue(void *self, const char *const *ids, size_t count)
+{
+    struct leader *leader = self;
+    struct transaction *transaction = leader_transaction(leader);
+    for (size_t i = 0; i < count; i++)
+        store_add_message(transaction, ids[i], IMPORTANCE_BASIC,
+                          "The job is waiting for its turn behind earlier launches, because more "
+                          "jobs are active than the worker pool has room for.",
+                          NULL);
+    db_pipe_send(leader->local, transaction, NULL, NULL);
 }
 
 static void take_report(void *self, const struct message *report, struct caller *caller)
@@ -183,6 +202,9 @@ static void open_switchboard(void *self)
         leader_resign(leader, &err);
     if (leader->pool->ops->open)
         leader->pool->ops->open(leader->pool);
+    leader->knows_all_jobs = true;
+    for (struct job *job = TAILQ_FIRST(&leader->jobs); job; job = TAILQ_NEXT(job, link))
+        job_wake(job);
     leader->replication.watching = true;
     replication_take_sighting(&leader->replication);
 }
@@ -226,6 +248,7 @@ static void tear_down(struct scheduler *scheduler)
         next = LIST_NEXT(at, link);
         arrival_destroy(at);
     }
+    reservations_free(&leader->reservations);
     if (leader->pool)
         leader->pool->ops->destroy(leader->pool);
     arena_free(&scheduler->arena);
@@ -254,7 +277,7 @@ int scheduler_main(const struct settings *settings)
                                            {&scheduler, hear_of_job, lose_database},
                                            begin_term,
                                            .leadership.arena = &scheduler.arena};
-    scheduler.intake = (struct intake){&scheduler, room_for_jobs, .load = load_job};
+    scheduler.intake = (struct intake){&scheduler, room_for_jobs, load_job, .tell = tell_of_queue};
     intake_open(&scheduler.intake);
     election_begin(&scheduler.election);
     leader->chores = chores_create();

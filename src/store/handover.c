@@ -1,45 +1,65 @@
 #include "store/handover.h"
 
 #include "job/job.h"
-#include "store/db.h"
+#include "store/cursor.h"
 
-/* The rows of `successions` whose jobs still want to follow job $1. */
-#define SUCCESSORS                                              \
-    " successions JOIN jobs successor ON successor.id = job_id" \
-    " WHERE predecessor = $1 AND successor.ended_at IS NULL"    \
+/* The row of `successions` whose job still waits to follow job $1. */
+#define SUCCESSOR                                                             \
+    " successions JOIN jobs successor ON successor.id = job_id"               \
+    " WHERE predecessor = $1 AND NOT made_way AND successor.ended_at IS NULL" \
     " AND successor.state <> 'JOB_STATE_CANCELLING'"
+
+#define HAS_OPEN_WINDOWS \
+    " EXISTS (SELECT FROM stream_blobs WHERE owner_id = $1) AND NOT stream_has_ended($1)"
 
 static void read_predecessor(void *into, const PGresult *rows, int row)
 {
     struct stored_handover *handover = into;
-    handover->waits = db_flag(rows, row, 0);
-    handover->missed_state = db_text(rows, row, 1, handover->arena);
+    struct cursor at = {rows, row, 0, handover->arena};
+    handover->waits = next_flag(&at);
+    handover->is_update = next_flag(&at);
+    handover->own_vcpus = next_integer(&at);
+    handover->missed_state = next_text(&at);
 }
 
 static void read_successor(void *into, const PGresult *rows, int row)
 {
     struct stored_handover *handover = into;
-    handover->has_limit = db_flag(rows, row, 0);
-    handover->heir = handover->has_limit ? NULL : db_text(rows, row, 1, handover->arena);
-    handover->left_ms = MAX(db_integer(rows, row, 2), 0);
+    struct cursor at = {rows, row, 0, handover->arena};
+    handover->successor = next_text(&at);
+    handover->has_limit = next_flag(&at);
+    handover->cancel_at_limit = next_flag(&at);
+    handover->left_ms = next_integer(&at);
+    handover->successor_vcpus = next_integer(&at);
+}
+
+static void read_replacement(void *into, const PGresult *rows, int row)
+{
+    ((struct stored_handover *)into)->was_replaced = db_flag(rows, row, 0);
 }
 
 void store_load_handover(struct transaction *transaction, const char *job_id,
                          struct stored_handover *handover)
 {
     static const char predecessor[] =
-        "SELECT ended_at IS NULL"
-        "   AND (heirs IS NOT NULL OR cancel_at_limit OR drain_limit > clock_timestamp()),"
-        " CASE WHEN heirs IS NOT NULL AND ended_at IS NOT NULL"
-        "   AND (state, replaced_by) IS DISTINCT FROM ('JOB_STATE_UPDATED', job_id) THEN state END"
+        "SELECT ended_at IS NULL AND NOT made_way, heirs IS NOT NULL, reserved_vcpus, CASE"
+        " WHEN heirs IS NOT NULL AND ended_at IS NOT NULL"
+        "   AND (state, replaced_by) IS DISTINCT FROM ('JOB_STATE_UPDATED', job_id) THEN state"
+        " WHEN positions IS NOT NULL AND state = 'JOB_STATE_FAILED' AND inherited_epoch IS NULL"
+        "   AND NOT EXISTS (SELECT FROM streams WHERE owner_id = $1) THEN state END"
         " FROM successions JOIN jobs ON id = predecessor WHERE job_id = $1";
     static const char successor[] =
-        "SELECT heirs IS NULL, job_id,"
-        " ceil(extract(epoch FROM drain_limit - clock_timestamp()) * 1000)::bigint FROM" SUCCESSORS;
+        "SELECT job_id, heirs IS NULL, cancel_at_limit,"
+        " greatest(ceil(extract(epoch FROM drain_limit - clock_timestamp()) * 1000), 0)::bigint,"
+        " reserved_vcpus FROM" SUCCESSOR;
+    static const char replacement[] = "SELECT EXISTS (SELECT FROM successions"
+                                      " WHERE predecessor = $1 AND made_way AND heirs IS NULL)";
     TRANSACTION_ADD(transaction, predecessor, SQL_TEXT(job_id));
     transaction_read(transaction, read_predecessor, handover);
     TRANSACTION_ADD(transaction, successor, SQL_TEXT(job_id));
     transaction_read(transaction, read_successor, handover);
+    TRANSACTION_ADD(transaction, replacement, SQL_TEXT(job_id));
+    transaction_read(transaction, read_replacement, handover);
 }
 
 void store_name_heir(struct transaction *transaction, const char *job_id, const char *heir)
@@ -52,9 +72,52 @@ void store_name_heir(struct transaction *transaction, const char *job_id, const 
 
 void store_bequeath(struct transaction *transaction, const char *job_id)
 {
-    static const char sql[] = "SELECT copy_stream(predecessor, job_id, heirs, NULL) FROM" SUCCESSORS
+    static const char sql[] = "SELECT copy_stream(predecessor, job_id, heirs, NULL) FROM" SUCCESSOR
                               " AND job_id = (SELECT replaced_by FROM jobs WHERE id = $1)";
     TRANSACTION_ADD(transaction, sql, SQL_TEXT(job_id));
+}
+
+void store_pass_open_windows(struct transaction *transaction, const char *job_id)
+{
+    static const char copy[] =
+        "SELECT copy_stream(predecessor, job_id, state_heirs, job_id) FROM" SUCCESSOR
+        " AND state_heirs IS NOT NULL AND" HAS_OPEN_WINDOWS;
+    static const char tell[] =
+        "INSERT INTO job_messages (job_id, importance, text)"
+        " SELECT job_id, $3, format($4, predecessor) FROM" SUCCESSOR
+        " AND positions IS NOT NULL AND (state_heirs IS NOT NULL) = $2 AND" HAS_OPEN_WINDOWS;
+    TRANSACTION_ADD(transaction, copy, SQL_TEXT(job_id));
+    TRANSACTION_ADD(transaction, tell, SQL_TEXT(job_id), SQL_NUMBER(true),
+                    SQL_NUMBER(IMPORTANCE_BASIC),
+                    SQL_TEXT("Job %s ended before its drain did, so this job also takes over the "
+                             "windows that it had open, as an update would."));
+    TRANSACTION_ADD(transaction, tell, SQL_TEXT(job_id), SQL_NUMBER(false),
+                    SQL_NUMBER(IMPORTANCE_WARNING),
+                    SQL_TEXT("Job %s ended before its drain did, and the windows that it had open "
+                             "do not fit this pipeline. Their rows are in neither job's output, "
+                             "and only in the snapshot that it left."));
+}
+
+void store_make_way(struct transaction *transaction, const char *job_id)
+{
+    static const char copy[] =
+        "SELECT copy_positions(predecessor, job_id, positions) FROM" SUCCESSOR
+        " AND positions IS NOT NULL"
+        " AND NOT EXISTS (SELECT FROM streams WHERE owner_id = job_id)";
+    /* A successor that was cancelled since it was given a stream must know that it has one. */
+    static const char record[] =
+        "UPDATE successions SET made_way = true,"
+        " inherited_epoch = (SELECT epoch FROM streams WHERE owner_id = job_id)"
+        " WHERE predecessor = $1 AND NOT made_way"
+        " AND EXISTS (SELECT FROM jobs WHERE id = job_id AND ended_at IS NULL)";
+    TRANSACTION_ADD(transaction, copy, SQL_TEXT(job_id));
+    TRANSACTION_ADD(transaction, record, SQL_TEXT(job_id));
+}
+
+void store_reserve_vcpus(struct transaction *transaction, const char *successor, int64_t vcpus)
+{
+    TRANSACTION_ADD(transaction, "UPDATE successions SET reserved_vcpus = $2 WHERE job_id = $1",
+                    SQL_TEXT(successor), SQL_NUMBER(vcpus));
 }
 
 void store_announce(struct transaction *transaction, const char *job_id)
@@ -62,9 +125,9 @@ void store_announce(struct transaction *transaction, const char *job_id)
     TRANSACTION_ADD(transaction, "SELECT pg_notify('" JOB_CHANNEL "', $1)", SQL_TEXT(job_id));
 }
 
-void store_announce_successors(struct transaction *transaction, const char *job_id)
+void store_announce_successor(struct transaction *transaction, const char *job_id)
 {
-    TRANSACTION_ADD(transaction, "SELECT pg_notify('" JOB_CHANNEL "', job_id) FROM" SUCCESSORS,
+    TRANSACTION_ADD(transaction, "SELECT pg_notify('" JOB_CHANNEL "', job_id) FROM" SUCCESSOR,
                     SQL_TEXT(job_id));
 }
 
@@ -83,7 +146,7 @@ void store_cut_drain_short(struct transaction *transaction, const char *job_id)
         "  UPDATE jobs SET state = 'JOB_STATE_CANCELLING', requested_state = 'JOB_STATE_CANCELLED',"
         "    state_changed_at = clock_timestamp()"
         "  WHERE id = $1 AND state = 'JOB_STATE_DRAINING'"
-        "    AND EXISTS (SELECT FROM" SUCCESSORS " AND cancel_at_limit) RETURNING id),"
+        "    AND EXISTS (SELECT FROM" SUCCESSOR " AND cancel_at_limit) RETURNING id),"
         " message AS ("
         "  INSERT INTO job_messages (job_id, importance, text) SELECT id, $2, $3 FROM job)"
         " SELECT pg_notify('" JOB_CHANNEL "', id) FROM job";

@@ -9,13 +9,19 @@ struct stored_handover {
     struct arena *arena;
 
     /* Of the job before this one. */
-    bool waits;               /* it has not made way yet */
+    bool waits; /* it has not made way yet */
+    bool is_update;
+    int64_t own_vcpus;        /* that it has reserved for this one */
     const char *missed_state; /* it ended in this state, and without passing its state on */
 
     /* Of the job that waits for this one, unless that is being cancelled. */
-    const char *heir; /* its id, if it is an update */
-    bool has_limit;   /* it is a stop-and-replace */
-    int64_t left_ms;  /* for the drain; 0 once the time is up */
+    const char *successor; /* its id, or NULL */
+    bool has_limit;        /* it is a stop-and-replace */
+    bool cancel_at_limit;
+    int64_t left_ms;         /* for the drain; 0 once the time is up */
+    int64_t successor_vcpus; /* that are reserved for it */
+
+    bool was_replaced; /* another job has read on from this one's positions already */
 };
 
 void store_load_handover(struct transaction *transaction, const char *job_id,
@@ -25,10 +31,19 @@ void store_load_handover(struct transaction *transaction, const char *job_id,
 void store_name_heir(struct transaction *transaction, const char *job_id, const char *heir);
 /* Copies the job's stream to its heir, in the transaction that ends it as JOB_UPDATED. */
 void store_bequeath(struct transaction *transaction, const char *job_id);
+/*
+ * For a job that ends before its drain does. Its replacement gets its whole state if that fits, and
+ * otherwise a warning.
+ */
+void store_pass_open_windows(struct transaction *transaction, const char *job_id);
+/* Lets the successor start. A replacement that has no state yet gets the job's source positions. */
+void store_make_way(struct transaction *transaction, const char *job_id);
+void store_reserve_vcpus(struct transaction *transaction, const char *successor, int64_t vcpus);
 
-/* Has the scheduler load a job again: this one, those that wait for it, or the one it waits for. */
+/* Has the scheduler load a job again: this one, the one that waits for it, or the one it waits for.
+ */
 void store_announce(struct transaction *transaction, const char *job_id);
-void store_announce_successors(struct transaction *transaction, const char *job_id);
+void store_announce_successor(struct transaction *transaction, const char *job_id);
 void store_announce_predecessor(struct transaction *transaction, const char *job_id);
 /* Cancels the job, if its replacement asked for that and still waits. */
 void store_cut_drain_short(struct transaction *transaction, const char *job_id);

@@ -3,7 +3,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "job/job.h"
 #include "store/columns.h"
+
+/* Of the stream that $1 owns. */
+#define STREAM_BYTES                                                                         \
+    " (SELECT coalesce(sum(length(cursor)), 0) FROM stream_steps WHERE owner_id = $1::text)" \
+    " + (SELECT coalesce(sum(length(content)), 0) FROM stream_blobs WHERE owner_id = $1)"
+
+/* Nobody asked for it, so nobody may look for it soon: it lasts as long as any snapshot can. */
+static const int64_t final_ttl_ms = INT64_C(30) * 24 * 3600 * 1000;
 
 /* States only move forward, so a job that still runs after the copy had not begun to drain. */
 static int copy_and_record(struct db *db, struct snapshot *snapshot, struct error *err)
@@ -11,9 +20,7 @@ static int copy_and_record(struct db *db, struct snapshot *snapshot, struct erro
     static const char copy[] = "SELECT copy_stream($2, $1, NULL, NULL)";
     static const char record[] =
         "INSERT INTO snapshots (id, project, location, job_id, description, ttl_ms, bytes)"
-        " SELECT $1, project, location, id, $3, $4,"
-        "   (SELECT coalesce(sum(length(cursor)), 0) FROM stream_steps WHERE owner_id = $1::text)"
-        "   + (SELECT coalesce(sum(length(content)), 0) FROM stream_blobs WHERE owner_id = $1)"
+        " SELECT $1, project, location, id, $3, $4," STREAM_BYTES
         " FROM jobs WHERE id = $2 AND state = 'JOB_STATE_RUNNING'"
         " RETURNING bytes, " SQL_MICROSECONDS("created_at");
     char ttl_ms[24];
@@ -41,6 +48,66 @@ int store_snapshot_take(struct db *db, struct snapshot *snapshot, struct error *
         return db_execute(db, "COMMIT", 0, NULL, err) < 0 ? -1 : 0;
     db_roll_back(db);
     return -1;
+}
+
+static void record_final_snapshot(struct transaction *transaction, const char *job_id,
+                                  enum job_state verdict, const char *id)
+{
+    static const char sql[] =
+        "INSERT INTO snapshots"
+        " (id, project, location, job_id, description, ttl_ms, bytes, is_final, positions_only)"
+        " SELECT $1, project, location, id, 'Left by the job as it ended as ' || $3::text, $4, 0, "
+        "true,"
+        "   $3 = 'JOB_STATE_DRAINED' OR stream_has_ended(id)"
+        " FROM jobs job JOIN streams ON owner_id = id WHERE id = $2 AND CASE $3"
+        " WHEN 'JOB_STATE_FAILED' THEN true"
+        /* Its heir was cancelled before it could be given the state. */
+        " WHEN 'JOB_STATE_UPDATED' THEN NOT EXISTS (SELECT FROM streams WHERE owner_id = "
+        "replaced_by)"
+        /* Either another job waits for this one, or this one has yet to use what it was given. */
+        " WHEN 'JOB_STATE_CANCELLED' THEN"
+        "   EXISTS (SELECT FROM successions JOIN jobs successor ON successor.id = job_id"
+        "           WHERE predecessor = $2 AND NOT made_way AND successor.ended_at IS NULL)"
+        "   OR EXISTS (SELECT FROM successions WHERE job_id = $2 AND inherited_epoch IS NOT NULL"
+        "              AND (job.started_at IS NULL OR inherited_epoch = epoch)) END";
+    TRANSACTION_ADD(transaction, sql, SQL_TEXT(id), SQL_TEXT(job_id),
+                    SQL_TEXT(job_state_name(verdict)), SQL_NUMBER(final_ttl_ms));
+}
+
+static void name_final_snapshot(struct transaction *transaction, enum importance importance,
+                                const char *id)
+{
+    static const char sql[] =
+        "INSERT INTO job_messages (job_id, importance, text)"
+        " SELECT reader, $2, format($3, job_id, id, CASE WHEN positions_only THEN $4 ELSE $5 END)"
+        " FROM snapshots left_by, LATERAL ("
+        "   SELECT left_by.job_id UNION SELECT replaced_by FROM jobs WHERE id = left_by.job_id"
+        "   UNION SELECT id FROM successions JOIN jobs ON id = successions.job_id"
+        "   WHERE predecessor = left_by.job_id AND NOT made_way AND ended_at IS NULL"
+        "     AND (heirs IS NOT NULL OR NOT positions_only)) readers (reader)"
+        " WHERE id = $1 AND reader IS NOT NULL";
+    TRANSACTION_ADD(transaction, sql, SQL_TEXT(id), SQL_NUMBER(importance),
+                    SQL_TEXT("Job %s leaves the snapshot %s, which holds %s for 30 days. To start "
+                             "from there, launch with that id, or that job's, as the option "
+                             "create_from_snapshot."),
+                    SQL_TEXT("its source positions"),
+                    SQL_TEXT("its source positions and open windows"));
+}
+
+void store_leave_snapshot(struct transaction *transaction, const char *job_id,
+                          enum job_state verdict, const char *id)
+{
+    static const char drop_emitted[] = "DELETE FROM stream_blobs USING snapshots WHERE id = $1 AND "
+                                       "positions_only AND owner_id = job_id";
+    static const char copy[] =
+        "SELECT copy_stream(job_id, id, NULL, NULL) FROM snapshots WHERE id = $1";
+    static const char measure[] = "UPDATE snapshots SET bytes =" STREAM_BYTES " WHERE id = $1";
+    record_final_snapshot(transaction, job_id, verdict, id);
+    TRANSACTION_ADD(transaction, drop_emitted, SQL_TEXT(id));
+    TRANSACTION_ADD(transaction, copy, SQL_TEXT(id));
+    TRANSACTION_ADD(transaction, measure, SQL_TEXT(id));
+    name_final_snapshot(transaction, verdict == JOB_DRAINED ? IMPORTANCE_BASIC : IMPORTANCE_WARNING,
+                        id);
 }
 
 int snapshot_not_found(const char *id, struct error *err)

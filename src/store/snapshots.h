@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "job/state.h"
 #include "store/db.h"
 #include "store/transaction.h"
 
@@ -12,6 +13,14 @@ struct snapshot {
 
 /* Copies a running job's last commit, and fills in the time and the size. */
 int store_snapshot_take(struct db *db, struct snapshot *snapshot, struct error *err);
+
+/*
+ * Goes in the transaction that ends a job, after any bequest and before it makes way. A stream that
+ * is drained or has failed, or whose state would be lost half-way through a handover, leaves a
+ * snapshot with this id. Its messages name that, and so do those of a job that was to follow it.
+ */
+void store_leave_snapshot(struct transaction *transaction, const char *job_id,
+                          enum job_state verdict, const char *id);
 
 struct snapshot_search {
     const char *project, *location;

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "store/snapshots.h"
-
 #define REPLACEABLE "state IN ('JOB_STATE_RUNNING', 'JOB_STATE_DRAINING')"
 #define PREDECESSOR                                                                               \
     "SELECT jobs.id, name, type = 'JOB_TYPE_STREAMING', pipeline, worker_zone, streaming_engine," \
@@ -13,7 +11,10 @@
 static int not_found(const struct succession *succession, struct error *err)
 {
     if (succession->kind == SUCCESSION_RESTORE)
-        return snapshot_not_found(succession->id, err);
+        return error_set(err, RPC_NOT_FOUND,
+                         "there is no snapshot \"%.100s\" in this project and region, and none "
+                         "that a drained or failed job of that id has left; it may have expired",
+                         succession->id);
     return error_set(err, RPC_NOT_FOUND,
                      "there is no job %s \"%.100s\" in RUNNING OR DRAINING state to %s",
                      succession->id ? "with the id" : "named",
@@ -25,8 +26,9 @@ static PGresult *query_predecessor(struct db *db, const char *project, const cha
                                    const struct succession *succession, struct error *err)
 {
     static const char of_snapshot[] =
-        PREDECESSOR " FROM live_snapshots s JOIN jobs ON jobs.id = job_id"
-                    " WHERE s.project = $1 AND s.location = $2 AND s.id = $3";
+        PREDECESSOR ", s.id, positions_only FROM live_snapshots s JOIN jobs ON jobs.id = job_id"
+                    " WHERE s.project = $1 AND s.location = $2"
+                    " AND (s.id = $3 OR (job_id = $3 AND is_final))";
     static const char by_id[] =
         PREDECESSOR " FROM jobs WHERE project = $1 AND location = $2 AND id = $3 AND " REPLACEABLE;
     /* While a job and its successor share a name, the name means the successor. */
@@ -58,6 +60,10 @@ int store_predecessor_find(struct db *db, const char *project, const char *locat
             .launcher = db_text(rows, 0, 7, arena),
         };
     }
+    if (rc == 0 && link->succession.kind == SUCCESSION_RESTORE) {
+        link->succession.id = db_text(rows, 0, 8, arena);
+        link->positions_only = db_flag(rows, 0, 9);
+    }
     PQclear(rows);
     return rc;
 }
@@ -86,9 +92,11 @@ static int lock_predecessor(struct db *db, const struct job_link *link, struct e
 static int restore_snapshot(struct db *db, const char *job_id, const struct job_link *link,
                             struct error *err)
 {
-    const char *parameters[] = {link->succession.id, job_id, link->heirs};
-    return db_copy_state(db, "SELECT copy_stream($1, $2, $3, $2)", COUNT_OF(parameters), parameters,
-                         err);
+    const char *sql = link->positions_only ? "SELECT copy_positions($1, $2, $3)"
+                                           : "SELECT copy_stream($1, $2, $3, $2)";
+    const char *parameters[] = {link->succession.id, job_id,
+                                link->positions_only ? link->positions : link->heirs};
+    return db_copy_state(db, sql, COUNT_OF(parameters), parameters, err);
 }
 
 static int queue_behind(struct db *db, const char *job_id, const struct job_link *link,
@@ -96,16 +104,19 @@ static int queue_behind(struct db *db, const char *job_id, const struct job_link
 {
     static const char sql[] =
         "WITH link AS (INSERT INTO successions"
-        "  VALUES ($1, $2, $3, clock_timestamp() + $4::bigint * interval '1 ms', $5))"
+        "  (job_id, predecessor, heirs, drain_limit, cancel_at_limit, positions, state_heirs)"
+        "  VALUES ($1, $2, $3, clock_timestamp() + $4::bigint * interval '1 ms', $5, $6, $7))"
         " SELECT pg_notify('" JOB_CHANNEL "', $2)";
     const struct succession *succession = &link->succession;
     bool drains = succession->kind == SUCCESSION_REPLACE;
     const char *parameters[] = {
         job_id,
         link->job_id,
-        link->heirs,
+        drains ? NULL : link->heirs,
         drains ? arena_printf(arena, "%" PRId64, succession->drain_limit_ms) : NULL,
         db_bool(succession->cancel_at_limit),
+        link->positions,
+        drains ? link->heirs : NULL,
     };
     struct job_request drain = {
         JOB_RUNNING, JOB_DRAINING, job_state_name(JOB_DRAINED),

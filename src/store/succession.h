@@ -8,12 +8,22 @@ struct job_link {
     /* The job that is followed, or that the snapshot was taken of. */
     const char *job_id;
     struct job_spec spec; /* only the name, the type, the pipeline and what an update must keep */
+    bool positions_only;  /* the snapshot holds no more than that */
 
-    const char *heirs;   /* a JSON object: the new name of each stage whose state carries over */
-    const char *refusal; /* why the compatibility check failed, or NULL */
+    /*
+     * A JSON object: the new name of each step whose state or counts carry over. A replacement has
+     * it, for a drain that does not finish, only if it would pass the check of an update.
+     */
+    const char *heirs;
+    const char *positions; /* JSON for `copy_positions`, where only those carry over; or NULL */
+    const char *positions_message; /* says which sources read on */
+    const char *refusal;           /* why the compatibility check failed, or NULL */
 };
 
-/* Fills `job_id` and `spec`. RPC_NOT_FOUND unless the job is running or draining. */
+/*
+ * Fills the next three fields. RPC_NOT_FOUND unless the job is running or draining. In a restore, a
+ * job's id gives way to that of the snapshot which the job left.
+ */
 int store_predecessor_find(struct db *db, const char *project, const char *location,
                            struct job_link *link, struct arena *arena, struct error *err);
 

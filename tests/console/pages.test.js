@@ -173,6 +173,29 @@ test("markup in steps, errors, snapshots and links stays text", async (t) => {
   await seesAsText(page.getByRole("main").getByRole("alert"));
 });
 
+test("a stream's page counts its late rows, and lists the snapshot of its drain", async (t) => {
+  await service.bucket("tardy", { "in/1": '{"ts": 10, "v": 1}\n{"ts": 110, "v": 1}\n' });
+  const config = { path: "gs://tardy/in/*", watch_interval: "20ms", timestamp_field: "ts" };
+  const sums = chain(
+    { type: "ReadFromJson", config },
+    {
+      type: "Combine",
+      name: "Sum",
+      windowing: { type: "fixed", size: "100s" },
+      config: { group_by: "v", combine: { ts: "count" } },
+    },
+    { type: "WriteToJson", config: { path: "gs://tardy/out" } },
+  );
+  const page = await open(t, (await service.launch("tardy", "sums", sums)).link);
+  await sees(card(page, "Job graph"), /\b1 row\b/);
+  assert.equal(await page.locator(".callout", { hasText: "late row" }).count(), 0);
+  const late = '{"ts": 20, "v": 1}\n{"ts": 30, "v": 1}\n';
+  await service.call("POST", "/upload/storage/v1/b/tardy/o?name=in/2", late);
+  await sees(page.locator(".callout", { hasText: "2 late rows" }), "2 rows at Sum");
+  await press(page, "Drain");
+  await press(page, "Drain job");
+});
+
 test("usage is shown by day, job, label and resource, and saved as CSV", async (t) => {
   const labelled = { additionalUserLabels: { team: "sales" } };
   await service.awaitState(await service.launch("costs", "sold", chain(NUMBERS), labelled), "DONE");

@@ -1,7 +1,10 @@
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/buffer.h"
 #include "support/json_text.h"
+#include "support/mock_kafka.h"
 #include "support/service.h"
 
 #define PROJECT "/v1b3/projects/demo"
@@ -14,20 +17,21 @@ static struct service *service;
 
 /* Sums `v` by `k` in windows of 100 s. Whatever is NULL is as usual. */
 struct sums {
-    const char *name, *fn, *value, *output;
+    const char *name, *fn, *value, *output, *source;
 };
 
 static const char *sums(struct sums sums)
 {
     return scratch_printf(
         "pipeline: {type: chain, transforms: ["
-        " {type: ReadFromCsv, name: Read, config: {path: gs://b/in/*, watch_interval: 20ms,"
+        " {type: ReadFromCsv, name: %s, config: {path: gs://b/in/*, watch_interval: 20ms,"
         "  timestamp_field: ts}},"
         " {type: MapToFields, name: Pick, config: {language: python, fields: {k: k, v: %s}}},"
         " {type: Combine, name: %s, windowing: {type: fixed, size: 100s},"
         "  config: {group_by: k, combine: {v: %s}}},"
         " {type: WriteToJson, name: Write, config: {path: gs://b/%s}}]}",
-        sums.value ? sums.value : "v", sums.name ? sums.name : "Sum", sums.fn ? sums.fn : "sum",
+        sums.source ? sums.source : "Read", sums.value ? sums.value : "v",
+        sums.name ? sums.name : "Sum", sums.fn ? sums.fn : "sum",
         sums.output ? sums.output : "out");
 }
 
@@ -130,7 +134,8 @@ static void assert_replaced(const char *old, const char *new)
 
 static void assert_no_state_is_left_and_stop(void)
 {
-    cr_assert_str_eq(service_sql(service, "SELECT count(*) FROM streams"), "0");
+    cr_assert_str_empty(service_sql(
+        service, "SELECT owner_id FROM streams EXCEPT SELECT id FROM snapshots WHERE is_final"));
     service_stop(service);
 }
 
@@ -312,35 +317,164 @@ static const char *launch_undrainable(const char *name)
     return job;
 }
 
-static const char *replace(const char *old, const char *options)
+static const char *replace(const char *old, const char *yaml, const char *options)
 {
     return id_of(job_try_launch(
-        service, USUAL,
-        requote(scratch_printf("{'additionalExperiments': ['parallel_replace_job_name=%s', %s]}",
+        service, yaml,
+        requote(scratch_printf("{'additionalExperiments': ['parallel_replace_job_id=%s',"
+                               " 'parallel_replace_job_max_stop_duration=%s']}",
                                old, options))));
 }
 
-Test(lifecycle, stop_and_replace_starts_afresh_once_the_drain_ends_or_its_time_is_up)
+/* The snapshot that the job's messages name. */
+static const char *snapshot_named_by(const char *job)
+{
+    const char *lead = "leaves the snapshot ", *messages = job_messages(service, job);
+    ASSERT_CONTAINS(messages, lead);
+    const char *id = strstr(messages, lead) + strlen(lead);
+    return scratch_printf("%.*s", (int)strcspn(id, ","), id);
+}
+
+static const char *restore(const char *yaml, const char *id)
+{
+    return id_of(create("sums", yaml, scratch_printf("'createdFromSnapshotId': '%s'", id)));
+}
+
+Test(lifecycle, a_replacement_and_a_later_launch_read_on_from_where_a_drain_stopped)
 {
     service = service_start("");
-    feed("10,a,1\n");
+    feed("510,a,1\n");
     const char *old = id_of(flex(USUAL, ""));
     await_read(old, 1);
     assert_refused(flex(USUAL, UPDATE ", " EXPERIMENTS("'update_strategy_parallel_job_update'")),
                    400, "in parallel");
-    const char *new = id_of(flex(SUMS(.fn = "count", .output = "new"), UPDATE
+    const char *new = id_of(flex(SUMS(.source = "Again", .fn = "max", .value = "len(w)"), UPDATE
                                  ", " EXPERIMENTS("'update_strategy_parallel_job_update', "
                                                   "'parallel_replace_job_max_stop_duration=1h', "
                                                   "'disable_streaming_engine'")));
-    await_read(new, 1);
+    job_await(service, new, "RUNNING");
     cr_assert_str_eq(job_state(service, old), "DRAINED");
+    ASSERT_CONTAINS(job_messages(service, new),
+                    scratch_printf("waiting for job %s to drain. Source \"Again\" carries on where "
+                                   "that job's \"Read\" stopped.",
+                                   old));
     assert_refused(flex(USUAL, ""), 409, new);
+    /* The fields are learnt anew, and the old watermark makes no row late. */
+    service_put(service, "gs://b/in/other", "ts,k,v,w\n10,b,0,xx\n20,b,0,xxx\n");
+    EVENTUALLY(job_metric(service, new, "Again-out0-ElementCount") == 2);
+    assert_refused(create("x", USUAL, scratch_printf("'createdFromSnapshotId': '%s'", new)), 404,
+                   "drained or failed job");
     job_drain(service, new);
-    assert_sums("gs://b/out", "{'k': 'a', 'v': 1}\n");
-    assert_sums("gs://b/new", "{'k': 'a', 'v': 1}\n");
+    assert_sums("gs://b/out", "{'k': 'a', 'v': 1}\n{'k': 'b', 'v': 3}\n");
+    cr_assert_str_eq(service_sql(service, "SELECT count(*) FROM stream_blobs"), "0");
+    assert_no_state_is_left_and_stop();
+}
 
-    old = launch_undrainable("stuck");
-    new = replace("stuck", "'parallel_replace_job_max_stop_duration=1h'");
+Test(lifecycle, replacements_lose_and_double_nothing_whenever_the_scheduler_is_killed)
+{
+    /* What the database shows of the old job at each step. */
+    static const char *const moments[] = {
+        "true",
+        "ended_at IS NOT NULL OR id IN (SELECT job_id FROM job_verdicts)",
+        "ended_at IS NOT NULL",
+    };
+    const char *numbers = "pipeline: {transforms: ["
+                          " {type: GenerateSequence, name: Read, config: {rate: 200}},"
+                          " {type: Create, name: Once, config: {elements: [{value: -1}]}},"
+                          " {type: Flatten, name: Both, input: [Read, Once]},"
+                          " {type: WriteToJson, input: Both, config: {path: gs://b/out}}]}";
+    service = service_start("");
+    const char *job = job_launch(service, numbers, NULL);
+    int64_t read = 0;
+    for (size_t i = 0; i < COUNT_OF(moments); i++) {
+        await_read(job, 1);
+        const char *next = replace(job, numbers, "1h");
+        EVENTUALLY(service_holds(
+            service, scratch_printf("SELECT %s FROM jobs WHERE id = '%s'", moments[i], job)));
+        service_signal(service, "millrace scheduler", SIGKILL);
+        job_await(service, job, "DRAINED");
+        read += job_metric(service, job, "Read-out0-ElementCount");
+        job = next;
+    }
+    await_read(job, 1);
+    job_drain(service, job);
+    read += job_metric(service, job, "Read-out0-ElementCount");
+    struct buffer *expected = buffer_in(scratch_arena());
+    for (int64_t value = -1; value < read; value++)
+        buffer_printf(expected, "{'value': %ld}\n", value);
+    assert_sums("gs://b/out", buffer_cstring(expected));
+    assert_no_state_is_left_and_stop();
+}
+
+static void send_records(struct mock_kafka *kafka, int count, struct buffer *expected)
+{
+    static int sent;
+    for (int i = 0; i < count; i++, sent++) {
+        mock_kafka_send(kafka, "in", sent % 3, NULL, scratch_printf("{\"n\": %d}", sent));
+        buffer_printf(expected, "{'n': %d}\n", sent);
+    }
+    mock_kafka_flush(kafka);
+}
+
+static const char *copy_of_topic(const struct mock_kafka *kafka, const char *start)
+{
+    return scratch_printf(
+        "pipeline: {type: chain, transforms: ["
+        " {type: ReadFromKafka, name: Read, config: {bootstrap_servers: %s, topic: in,"
+        "  format: JSON, auto_offset_reset_config: %s}},"
+        " {type: WriteToJson, config: {path: gs://b/out}}]}",
+        kafka->servers, start);
+}
+
+Test(lifecycle, a_replacement_takes_each_kafka_record_once_whatever_its_configured_start)
+{
+    service = service_start("");
+    struct mock_kafka *kafka = mock_kafka_start("in", 3);
+    struct buffer *expected = buffer_in(scratch_arena());
+    send_records(kafka, 300, expected);
+    const char *job = job_launch(service, copy_of_topic(kafka, "earliest"), NULL);
+    await_read(job, 300);
+    static const char *const starts[] = {"latest", "earliest"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        pid_t scheduler = service_signal(service, "millrace scheduler", SIGSTOP);
+        job = replace(job, copy_of_topic(kafka, starts[i]), "1h");
+        send_records(kafka, 300, expected);
+        signal_process(scheduler, SIGCONT);
+        job_await(service, job, "RUNNING");
+        send_records(kafka, 1, expected);
+        await_read(job, 1);
+    }
+    EVENTUALLY(strstr(service_lines(service, "gs://b/out"), ":901}"));
+    job_drain(service, job);
+    assert_sums("gs://b/out", buffer_cstring(expected));
+    assert_no_state_is_left_and_stop();
+}
+
+Test(lifecycle, a_replacement_may_run_beside_a_job_that_cannot_publish)
+{
+    service = service_start("");
+    const char *old = id_of(flex(SUMS(.output = "blocked/out"), ""));
+    service_put(service, "gs://b/blocked", "a file where a folder must go");
+    feed("10,a,1\n110,a,2\n");
+    AWAIT_MESSAGE(service, old, "cannot publish");
+    const char *new =
+        replace(old, USUAL, "0.1s', 'parallel_replace_job_cancel_on_drain_timeout=false");
+    job_await(service, new, "RUNNING");
+    feed("120,b,4\n");
+    await_read(new, 1);
+    job_drain(service, new);
+    cr_assert_eq(remove(service_path(service, "gs://b/blocked")), 0);
+    job_await(service, old, "DRAINED");
+    assert_sums("gs://b/blocked/out", "{'k': 'a', 'v': 1}\n{'k': 'a', 'v': 2}\n");
+    assert_sums("gs://b/out", "{'k': 'b', 'v': 4}\n");
+    assert_no_state_is_left_and_stop();
+}
+
+Test(lifecycle, a_drain_whose_time_is_up_loses_no_open_window_and_no_row_is_read_twice)
+{
+    service = service_start("");
+    feed("10,a,1\n");
+    const char *old = launch_undrainable("stuck"), *new = replace(old, USUAL, "1h");
     EVENTUALLY(strstr(job_messages(service, old), "by zero"));
     cr_assert_str_eq(job_state(service, new), "PENDING");
     assert_refused(create("stuck", USUAL, scratch_printf("'replaceJobId': '%s'", old)), 409,
@@ -348,16 +482,190 @@ Test(lifecycle, stop_and_replace_starts_afresh_once_the_drain_ends_or_its_time_i
     job_cancel(service, new);
     job_await(service, new, "CANCELLED");
 
-    new = replace("stuck", "'parallel_replace_job_max_stop_duration=0.1s',"
-                           " 'parallel_replace_job_cancel_on_drain_timeout=false'");
-    await_read(new, 1);
-    cr_assert_str_eq(job_state(service, old), "DRAINING");
-    job_drain(service, new);
-
-    new = replace("stuck", "'parallel_replace_job_max_stop_duration=0.1s'");
+    /* The old job is cancelled, and its window fits the new pipeline. */
+    new = replace(old, SUMS(.source = "Again"), "0.1s");
     job_await(service, new, "RUNNING");
     cr_assert_str_eq(job_state(service, old), "CANCELLED");
+    ASSERT_CONTAINS(job_messages(service, new), "takes over the windows");
+    feed("20,a,2\n");
+    EVENTUALLY(job_metric(service, new, "Again-out0-ElementCount") == 1);
     job_drain(service, new);
+    assert_sums("gs://b/out", "{'k': 'a', 'v': 3}\n");
+
+    /* It does not fit, and so stays in a snapshot. */
+    old = launch_undrainable("stuck");
+    await_read(old, 2);
+    new = replace(old, SUMS(.fn = "max", .output = "unfit"), "0.1s");
+    job_await(service, new, "RUNNING");
+    ASSERT_CONTAINS(job_messages(service, new), "do not fit this pipeline");
+    const char *rescue = restore(SUMS(.output = "rescued"), snapshot_named_by(new));
+    job_drain(service, rescue);
+    assert_sums("gs://b/rescued", "{'k': 'a', 'v': 3}\n");
+    feed("5,b,1\n");
+    await_read(new, 1);
+    job_drain(service, new);
+    assert_sums("gs://b/unfit", "{'k': 'b', 'v': 1}\n");
+
+    /* Both run, and only the new one reads. */
+    old = launch_undrainable("stuck");
+    await_read(old, 3);
+    new = replace(old, SUMS(.output = "beside"),
+                  "0.1s', 'parallel_replace_job_cancel_on_drain_timeout=false");
+    job_await(service, new, "RUNNING");
+    service_signal(service, "millrace scheduler", SIGKILL);
+    feed("30,a,4\n");
+    await_read(new, 1);
+    job_drain(service, new);
+    assert_sums("gs://b/beside", "{'k': 'a', 'v': 4}\n");
+    cr_assert_str_eq(job_state(service, old), "DRAINING");
+    cr_assert_eq(job_metric(service, old, "Read-out0-ElementCount"), 3);
+    job_cancel(service, old);
+    job_await(service, old, "CANCELLED");
+    assert_no_state_is_left_and_stop();
+}
+
+/* Sums 12 // v, and lets that share of the rows fail. */
+static const char *tolerant_sums(const char *threshold)
+{
+    return scratch_printf(
+        "pipeline: {transforms: ["
+        " {type: ReadFromCsv, name: Read, config: {path: gs://b/in/*, watch_interval: 20ms,"
+        "  timestamp_field: ts}},"
+        " {type: MapToFields, name: Pick, input: Read, config: {language: python,"
+        "  fields: {k: k, v: 12 // v}, error_handling: {output: bad, threshold: %s}}},"
+        " {type: Combine, name: Sum, input: Pick, windowing: {type: fixed, size: 100s},"
+        "  config: {group_by: k, combine: {v: sum}}},"
+        " {type: WriteToJson, name: Write, input: Sum, config: {path: gs://b/out}},"
+        " {type: WriteToJson, name: Reject, input: Pick.bad, config: {path: gs://b/bad}}]}",
+        threshold);
+}
+
+Test(lifecycle, a_stream_that_fails_leaves_a_snapshot_from_which_nothing_is_lost)
+{
+    service = service_start("");
+    feed("10,a,1\n");
+    const char *failed = id_of(flex(tolerant_sums("0.01"), ""));
+    await_read(failed, 1);
+    feed("20,a,0\n30,a,2\n");
+    job_await(service, failed, "FAILED");
+    const char *id = snapshot_named_by(failed);
+    json_t *snapshot = ok(call("GET", scratch_printf(LOCATION "/snapshots/%s", id), NULL));
+    cr_assert_str_eq(text_at(snapshot, "sourceJobId"), failed);
+    cr_assert_str_eq(text_at(snapshot, "ttl"), "2592000s");
+    cr_assert_gt(strtoll(text_at(snapshot, "diskSizeBytes"), NULL, 10), 0);
+    const char *job = restore(tolerant_sums("0.5"), id);
+    await_read(job, 2);
+
+    /* This update fails before its first commit. */
+    feed("40,a,3\n");
+    await_read(job, 3);
+    const char *unfit = id_of(flex(tolerant_sums("0"), UPDATE));
+    assert_replaced(job, unfit);
+    feed("50,a,0\n");
+    job_await(service, unfit, "FAILED");
+    job = restore(tolerant_sums("1"), unfit);
+    await_read(job, 1);
+    job_drain(service, job);
+    assert_sums("gs://b/out", "{'k': 'a', 'v': 22}\n");
+    assert_no_state_is_left_and_stop();
+}
+
+/* A worker that cannot stop keeps its job between its verdict and its end, for a while. */
+static const char *update_half_way(const char *old)
+{
+    service_signal(service, "millrace worker", SIGSTOP);
+    const char *new = id_of(flex(USUAL, UPDATE));
+    EVENTUALLY(
+        strcmp(service_sql(service,
+                           scratch_printf("SELECT replaced_by FROM jobs WHERE id = '%s'", old)),
+               new) == 0);
+    return new;
+}
+
+Test(lifecycle, an_update_that_is_cancelled_half_way_leaves_a_snapshot)
+{
+    service = service_start("--pool-vcpus 4");
+    feed("10,a,1\n");
+    const char *old = id_of(flex(USUAL, ""));
+    await_read(old, 1);
+    const char *new = update_half_way(old);
+    ASSERT_CONTAINS(job_messages(service, new), scratch_printf("waiting for job %s to stop", old));
+    job_cancel(service, new);
+    job_await(service, old, "UPDATED");
+    job_await(service, new, "CANCELLED");
+
+    /* Now the old job is the one to be cancelled. */
+    feed("20,a,2\n");
+    old = restore(USUAL, snapshot_named_by(new));
+    await_read(old, 1);
+    pid_t scheduler = service_signal(service, "millrace scheduler", SIGSTOP);
+    new = id_of(flex(USUAL, UPDATE));
+    job_cancel(service, old);
+    signal_process(scheduler, SIGCONT);
+    job_await(service, new, "FAILED");
+    cr_assert_str_eq(snapshot_named_by(new), snapshot_named_by(old));
+
+    /* And now the new job has the state, but no worker: its type needs the whole pool. */
+    old = restore(USUAL, old);
+    job_await(service, old, "RUNNING");
+    const char *other = job_launch(service, SUMS(.output = "other"), NULL);
+    job_await(service, other, "RUNNING");
+    new = id_of(flex(USUAL, UPDATE ", 'environment': {'machineType': 'n1-standard-4'}"));
+    AWAIT_MESSAGE(service, new, "waiting for room");
+    job_cancel(service, new);
+    job_await(service, new, "CANCELLED");
+    job_cancel(service, other);
+    job_await(service, other, "CANCELLED");
+    cr_assert_null(strstr(job_messages(service, other), "snapshot"));
+
+    job_drain(service, restore(USUAL, snapshot_named_by(new)));
+    assert_sums("gs://b/out", "{'k': 'a', 'v': 3}\n");
+    assert_no_state_is_left_and_stop();
+}
+
+static int64_t count_workers(const char *job)
+{
+    const char *sql = scratch_printf(
+        "SELECT count(*) FROM workers WHERE job_id = '%s' AND ended_at IS NULL", job);
+    return strtoll(service_sql(service, sql), NULL, 10);
+}
+
+Test(lifecycle, a_successor_in_a_full_pool_keeps_its_predecessors_places)
+{
+    const char *two = "'machineType': 'n1-standard-1', 'numWorkers': 2";
+    const char *update = scratch_printf(UPDATE ", 'environment': {%s}", two);
+    service = service_start("--pool-vcpus 2");
+    const char *job = id_of(flex(USUAL, scratch_printf("'environment': {%s}", two)));
+    job_await(service, job, "RUNNING");
+    const char *rival = job_launch(service, USUAL, "{\"machineType\": \"n1-standard-1\"}");
+    AWAIT_MESSAGE(service, rival, "waiting for room");
+    for (int round = 0; round < 3; round++) {
+        const char *next = id_of(flex(
+            USUAL, round < 2
+                       ? update
+                       : scratch_printf(UPDATE ", 'environment': {%s, 'additionalExperiments':"
+                                               " ['parallel_replace_job_max_stop_duration=1h']}",
+                                        two)));
+        if (round == 1) {
+            EVENTUALLY(service_holds(
+                service,
+                scratch_printf("SELECT reserved_vcpus = 2 FROM successions WHERE job_id = '%s'",
+                               next)));
+            service_signal(service, "millrace scheduler", SIGKILL);
+        }
+        EVENTUALLY(count_workers(next) == 2 || count_workers(rival) > 0);
+        cr_assert_eq(count_workers(rival), 0, "in round %d", round);
+        job = next;
+    }
+
+    /* Nothing stays reserved for a successor that never runs. */
+    pid_t scheduler = service_signal(service, "millrace scheduler", SIGSTOP);
+    const char *withdrawn = id_of(flex(USUAL, update));
+    job_cancel(service, job);
+    signal_process(scheduler, SIGCONT);
+    job_await(service, withdrawn, "FAILED");
+    job_await(service, rival, "RUNNING");
+    job_drain(service, rival);
     assert_no_state_is_left_and_stop();
 }
 

@@ -53,6 +53,21 @@ static const char *prometheus_says(int port, const char *query)
         .output;
 }
 
+static const char *launch_with_late_rows(void)
+{
+    service_put(service, "gs://b/in/1", "ts,k\n10,a\n110,a\n");
+    const char *job = job_launch(service,
+                                 "pipeline: {type: chain, transforms: ["
+                                 " {type: ReadFromCsv, config: {path: gs://b/in/*, watch_interval: "
+                                 "20ms, timestamp_field: ts}},"
+                                 " {type: Combine, name: Sum, windowing: {type: fixed, size: 100s},"
+                                 "  config: {group_by: k, combine: {ts: count}}}]}",
+                                 NULL);
+    EVENTUALLY(job_metric(service, job, "Sum-out0-ElementCount") == 1);
+    service_put(service, "gs://b/in/2", "ts,k\n20,a\n30,a\n");
+    return job;
+}
+
 Test(monitoring, prometheus_scrapes_jobs_and_the_service_and_the_example_rules_fire)
 {
     service = service_start("");
@@ -94,6 +109,13 @@ Test(monitoring, prometheus_scrapes_jobs_and_the_service_and_the_example_rules_f
         "millrace_http_request_duration_seconds_count > 3"};
     for (size_t i = 0; i < COUNT_OF(truths); i++)
         ASSERT_CONTAINS(prometheus_says(port, truths[i]), "\"value\"");
+
+    const char *tardy = launch_with_late_rows();
+    EVENTUALLY(
+        strstr(prometheus_says(port, "millrace_job_late_rows_total{stage=\"Sum\"} == 2"), tardy));
+    const char *alert = "ALERTS{alertname=\"StreamHasLateRows\", alertstate=\"firing\"}";
+    EVENTUALLY(strstr(prometheus_says(port, alert), tardy));
+    cr_assert_null(strstr(prometheus_says(port, alert), steady->job));
 
     const char *known = read_file(scratch_printf("%s/metrics", folder));
     struct list used =

@@ -254,6 +254,23 @@ Test(scheduler, jobs_wait_for_room_and_a_cancel_gives_it_up_and_publishes_nothin
     service_stop(service);
 }
 
+Test(scheduler, each_job_of_a_flood_says_once_that_it_waits_for_its_turn)
+{
+    start("--pool-vcpus 1 --max-active-jobs 100");
+    launch("hold()", workers(1, ""));
+    pid_t scheduler = service_signal(service, "millrace scheduler", SIGSTOP);
+    const char *last = NULL;
+    for (int i = 0; i < 40; i++)
+        last = launch("pass", workers(1, ""));
+    signal_process(scheduler, SIGCONT);
+    AWAIT_MESSAGE(service, last, "waiting for room");
+    ASSERT_CONTAINS(job_messages(service, last), "waiting for its turn");
+    cr_assert_str_eq(service_sql(service, "SELECT DISTINCT count(*) FROM job_messages"
+                                          " WHERE text LIKE '%its turn%' GROUP BY job_id"),
+                     "1");
+    service_stop(service);
+}
+
 Test(scheduler, killed_and_frozen_workers_are_replaced_however_often)
 {
     start("");

@@ -15,6 +15,8 @@ const struct metric job_metrics[] = {
      .label = "pcollection", .counter_name = "dataflow_job_elements_total"},
     {"rows_read", METRIC_INT64, .help = "Rows that all sources have given.",
      .is_own = true, .counter_name = "millrace_job_rows_read_total"},
+    {"late_rows", METRIC_INT64, .help = "Rows that reached a grouping after their window had closed.",
+     .label = "stage", .is_own = true, .counter_name = "millrace_job_late_rows_total"},
 
     {"system_lag", METRIC_INT64, .help = "Seconds that a stream's oldest input has waited.",
      .ages = true},

@@ -60,7 +60,7 @@ static void end_pause(void *self)
         job_wake(job);
 }
 
-void staffing_restore(struct job *job)
+void staffing_restore(struct job *job, const struct stored_job *stored)
 {
     int workers = job->crew.serving;
     job->staffing = (struct staffing){{.target = workers, .changed_ms = clock_monotonic_ms()},
@@ -68,6 +68,20 @@ void staffing_restore(struct job *job)
                                       workers,
                                       .told_start = workers > 0};
     alarm_init(&job->staffing.pause, end_pause, job);
+    int64_t reserved_vcpus = stored->handover.own_vcpus;
+    if (reserved_vcpus > 0)
+        job->staffing.inherited = (int)MAX(reserved_vcpus / job->spec.machine.vcpus, 1);
+}
+
+static struct share share_of(const struct job *job)
+{
+    const struct staffing *staffing = &job->staffing;
+    int wanted = staffing->scaler.target ? staffing->scaler.target : staffing->inherited;
+    return (struct share){
+        .vcpus = job->spec.machine.vcpus,
+        .kept = MAX(MIN(job->crew.serving, scaler_least(&job->spec)), staffing->inherited),
+        .wanted = job->ending.begun ? 0 : wanted,
+    };
 }
 
 void staffing_share_pool(struct leader *leader)
@@ -76,18 +90,23 @@ void staffing_share_pool(struct leader *leader)
     struct share *shares = NULL;
     size_t count = 0;
     for (struct job *job = TAILQ_FIRST(&leader->jobs); job; job = TAILQ_NEXT(job, link))
-        *ARENA_APPEND(&arena, shares, count) =
-            (struct share){.vcpus = job->spec.machine.vcpus,
-                           .kept = MIN(job->crew.serving, scaler_least(&job->spec)),
-                           .wanted = job->ending.begun ? 0 : job->staffing.scaler.target};
-    shares_divide(shares, count, leader->pool->vcpus);
+        *ARENA_APPEND(&arena, shares, count) = share_of(job);
+    shares_divide(shares, count, MAX(leader->pool->vcpus - leader->reservations.vcpus, 0));
     struct job *job = TAILQ_FIRST(&leader->jobs);
     for (size_t i = 0; i < count; i++, job = TAILQ_NEXT(job, link)) {
+        if (job->ending.begun)
+            continue; /* its last share is what a successor inherits */
         job->staffing.granted = shares[i].granted;
-        if (!job->ending.begun && job->crew.serving != shares[i].granted)
+        if (job->crew.serving != shares[i].granted)
             job_wake(job);
     }
     arena_free(&arena);
+}
+
+void staffing_reserve(struct leader *leader, const char *job_id, int64_t vcpus)
+{
+    if (reservations_set(&leader->reservations, job_id, vcpus) != vcpus)
+        staffing_share_pool(leader);
 }
 
 /* Returns what the job must wait for, or NULL. */
@@ -120,6 +139,9 @@ static void scale(struct job *job)
     crew_measure(job, &signals);
     struct arena arena = {0};
     tell_current(job, signals.workers, &arena);
+    if (signals.workers > 0 &&
+        signals.workers >= MIN(job->staffing.inherited, job->staffing.scaler.target))
+        job->staffing.inherited = 0;
     int before = job->staffing.scaler.target;
     if (scaler_review(&job->staffing.scaler, &job->spec, job->keeper.stream, &signals)) {
         tell_target(job, before, &arena);
@@ -148,6 +170,8 @@ void staffing_review(struct job *job)
     }
     while (job->crew.serving > staffing->granted)
         crew_retire_one(job);
+    if (!job->leader->knows_all_jobs)
+        return; /* one that is yet to be loaded may have a claim to the room */
     const char *lack = hire_all(job);
     if (lack && lack != staffing->waiting_for)
         job_say(job, IMPORTANCE_BASIC, "The job has %d of its %d workers, and is waiting for %s.",

@@ -26,22 +26,35 @@ static struct pipeline *named(const char *outer, const char *inner)
     return stream(outer, inner, "type: fixed, size: 1m", SUM);
 }
 
-/* `rules` reads "from=to from=to", and so does the result; or that is the refusal. */
-static const char *match(const struct pipeline *new, const char *rules)
+/* `rules` reads "from=to from=to". */
+static struct renames mapping_of(const char *rules)
 {
-    struct renames mapping = {0}, heirs;
+    struct renames mapping = {0};
     char *rest = scratch_printf("%s", rules);
     for (char *rule; (rule = strsep(&rest, " ")) && *rule;) {
         const char *from = strsep(&rule, "=");
         *ARENA_APPEND(scratch_arena(), mapping.items, mapping.count) = (struct rename){from, rule};
     }
-    if (pipeline_match(named("Stats", "Sum"), new, mapping, scratch_arena(), &heirs, &err) < 0)
-        return err.message;
+    return mapping;
+}
+
+static const char *rules_of(struct renames heirs)
+{
     const char *text = "";
     for (size_t i = 0; i < heirs.count; i++)
         text =
             scratch_printf("%s%s%s=%s", text, i ? " " : "", heirs.items[i].from, heirs.items[i].to);
     return text;
+}
+
+/* The heirs as rules, or the refusal. */
+static const char *match(const struct pipeline *new, const char *rules)
+{
+    struct renames heirs;
+    if (pipeline_match(named("Stats", "Sum"), new, mapping_of(rules), scratch_arena(), &heirs,
+                       &err) < 0)
+        return err.message;
+    return rules_of(heirs);
 }
 
 Test(compatibility, order_and_the_size_of_windows_do_not_count)
@@ -94,4 +107,77 @@ Test(compatibility, two_steps_cannot_become_one)
     cr_assert_lt(
         pipeline_match(&both, &both, (struct renames){rules, 1}, scratch_arena(), &heirs, &err), 0);
     ASSERT_CONTAINS(err.message, "\"A\" and \"B\" would both become \"B\"");
+}
+
+static struct pipeline *of_steps(const char *steps)
+{
+    const char *yaml = scratch_printf("pipeline: {transforms: [%s]}", steps);
+    struct pipeline *pipeline = pipeline_compile(str_of(yaml), scratch_arena(), &err);
+    cr_assert(pipeline, "%s", err.message);
+    return pipeline;
+}
+
+#define FILES(name, more)                                                                          \
+    "{type: ReadFromJson, name: " name ", config: {path: 'gs://b/*', watch_interval: 1s" more "}}" \
+    ","
+#define KAFKA(name, topic, format)                                                           \
+    "{type: ReadFromKafka, name: " name ", config: {bootstrap_servers: 'h:1', topic: " topic \
+    ", format: " format "}},"
+#define TABLE(name) "{type: Create, name: " name ", config: {elements: [{k: 1}]}},"
+#define FILTER(name, input) \
+    "{type: Filter, name: " name ", input: " input ", config: {language: python, keep: k}},"
+
+Test(compatibility, the_counts_of_steps_without_state_follow_the_mapping)
+{
+    struct pipeline *old = of_steps(FILES("In", "") FILTER("A", "In") FILTER("B", "In")
+                                        FILTER("C", "In") FILTER("D", "In"));
+    struct pipeline *new =
+        of_steps(FILES("In", "") FILTER("A", "In") FILTER("X", "In") FILTER("C", "In"));
+    struct renames heirs = {0};
+    pipeline_match_counts(old, new, mapping_of("B=X C="), scratch_arena(), &heirs);
+    cr_assert_str_eq(rules_of(heirs), "A=A B=X");
+}
+
+Test(compatibility, sources_pair_up_by_name_and_then_where_one_of_a_kind_is_left)
+{
+    /* The result reads "new<old", with a star where the schema is kept. */
+    static const struct {
+        const char *old, *new, *rules, *expected;
+    } cases[] = {
+        {FILES("A", ""), FILES("A", ""), "", "A<A "},
+        {FILES("A", ""), FILES("B", ""), "", "B<A "},
+        {FILES("A", ""), FILES("A", ""), "A=", "A< "},
+        {FILES("A", ""), FILES("B", "") FILES("C", ""), "", "B< C< "},
+        {FILES("A", "") FILES("B", ""), FILES("C", ""), "", "C< "},
+        {FILES("A", "") FILES("B", ""), FILES("C", ""), "B=C", "C<B "},
+        {FILES("A", "") FILES("B", ""), FILES("A", "") FILES("B", ""), "A=B B=A", "A<B* B<A* "},
+        {FILES("A", "") FILES("B", ""), FILES("A", "") FILES("C", ", max_delay: 1s"), "",
+         "A<A* C<B "},
+        {FILES("A", ""), KAFKA("A", "t", "RAW"), "", "A< "},
+        {KAFKA("A", "t", "RAW"), KAFKA("A", "u", "RAW"), "", "A< "},
+        {KAFKA("A", "t", "RAW"), KAFKA("B", "t", "JSON"), "", "B<A "},
+        {FILES("A", "") TABLE("T"), FILES("A", "") TABLE("T"), "", "A<A T<T "},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct source_starts starts =
+            pipeline_match_sources(of_steps(cases[i].old), of_steps(cases[i].new),
+                                   mapping_of(cases[i].rules), scratch_arena());
+        const char *text = "";
+        for (const struct source_start *at = starts.items; at < starts.items + starts.count; at++)
+            text = scratch_printf("%s%s<%s%s ", text, at->name, at->from ? at->from : "",
+                                  at->keeps_schema ? "*" : "");
+        cr_assert_str_eq(text, cases[i].expected, "case %zu: %s", i, text);
+    }
+}
+
+Test(compatibility, a_lookup_table_is_read_again_since_no_grouping_carries_over)
+{
+    struct pipeline *joined = of_steps(FILES("In", "") TABLE("Table") FILTER(
+        "Some", "Table") "{type: Join, input: {a: In, b: Some}, windowing: {type: fixed, size: 1m},"
+                         " config: {type: inner, equalities: k}}");
+    struct source_starts starts =
+        pipeline_match_sources(joined, joined, mapping_of(""), scratch_arena());
+    cr_assert_eq(starts.count, 2);
+    for (size_t i = 0; i < starts.count; i++)
+        cr_assert_eq(starts.items[i].from == NULL, strcmp(starts.items[i].name, "Table") == 0);
 }
