@@ -14,7 +14,8 @@
 struct object_reader {
     const struct reader_ops *ops;
     struct object_info info; /* owns its URL */
-    bool is_remote, jumps;
+    bool is_remote, jumps, is_limited;
+    int64_t limit;
 };
 
 struct object_writer {
@@ -33,6 +34,7 @@ struct reader_ops {
     bool (*recall_md5)(const struct object_reader *, unsigned char digest[MD5_BYTES]);
     void (*release)(struct object_reader *); /* all but the reader's own memory and its URL */
     int (*load)(struct object_reader *, int64_t start, int64_t end, struct error *); /* if remote */
+    bool (*has_writer)(struct object_reader *); /* unless remote */
 };
 
 struct writer_ops {

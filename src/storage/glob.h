@@ -1,11 +1,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/glob.h"
 
-/*
- * Beam's file patterns: `*`, `?`, `[a-z]` and `[!a-z]` stay within a folder, and `**` crosses them.
- * Takes time in proportion to the product of the two lengths, whatever the pattern.
- */
-bool glob_matches(struct str pattern, struct str path);
 /* The pattern that matches only this path. */
 const char *glob_escape(const char *path, struct arena *arena);

@@ -59,10 +59,28 @@ void object_expect_jumps(struct object_reader *reader)
     reader->jumps = true;
 }
 
+void object_limit(struct object_reader *reader, int64_t size)
+{
+    reader->is_limited = true;
+    reader->limit = size;
+}
+
+bool object_has_writer(struct object_reader *reader)
+{
+    return !reader->is_remote && reader->ops->has_writer(reader);
+}
+
 ssize_t object_read(struct object_reader *reader, int64_t offset, void *into, size_t length,
                     struct error *err)
 {
-    return reader->ops->read(reader, offset, into, length, err);
+    if (!reader->is_limited)
+        return reader->ops->read(reader, offset, into, length, err);
+    length = MIN(length, (size_t)MAX(reader->limit - offset, 0));
+    ssize_t got = reader->ops->read(reader, offset, into, length, err);
+    if (got >= 0 && (size_t)got < length)
+        return error_set(err, RPC_ABORTED, "%s was cut short while it was being read",
+                         reader->info.url);
+    return got;
 }
 
 int object_md5(struct object_reader *reader, unsigned char digest[MD5_BYTES], struct error *err)

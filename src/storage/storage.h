@@ -46,6 +46,9 @@ struct object_info {
     int64_t size;
     int64_t modified_ns;
     int64_t variant; /* below a million; tells contents apart where times are whole seconds */
+    /* Only for a file that was matched or opened, and otherwise 0. */
+    int64_t changed_ns; /* when it was last written or renamed, which no tool can set back */
+    uint32_t identity;  /* stays the same through a rename; 0 if the file system cannot tell */
 };
 
 struct object_list {
@@ -85,6 +88,13 @@ int object_load(struct object_reader *reader, int64_t start, int64_t end, struct
 bool object_is_remote(const struct object_reader *reader);
 /* Keeps the reader from fetching ahead, and so from holding memory. */
 void object_expect_jumps(struct object_reader *reader);
+/*
+ * From now on the object ends here, however it grows. If it proves shorter, reading fails with
+ * RPC_ABORTED.
+ */
+void object_limit(struct object_reader *reader, int64_t size);
+/* Whether some process is known to have the file open for writing. Often that cannot be known. */
+bool object_has_writer(struct object_reader *reader);
 /* Returns fewer than `length` bytes only at the object's end. */
 ssize_t object_read(struct object_reader *reader, int64_t offset, void *into, size_t length,
                     struct error *err);

@@ -3,8 +3,11 @@
 #include <iconv.h>
 #include <strings.h>
 
-#define READ_KEYS \
-    "path", "compression", "encoding", "error_handling", "watch_interval", EVENT_TIME_KEYS
+#include "base/buffer.h"
+#include "base/glob.h"
+
+#define WATCH_KEYS "watch_interval", "match_updated_files", EVENT_TIME_KEYS
+#define READ_KEYS "path", "compression", "encoding", "error_handling", WATCH_KEYS
 #define WRITE_KEYS "path", "compression", "file_name_suffix"
 
 static int parse_location(struct builder *builder, const struct node *config, bool written,
@@ -186,6 +189,11 @@ static int parse_watch(struct context *context, const struct node *config, struc
 {
     struct read_config *read = step->config;
     const struct node *interval = node_get(config, "watch_interval");
+    if (node_flag(context, config, "match_updated_files", &read->matches_updated_files) < 0)
+        return -1;
+    if (!interval && read->matches_updated_files)
+        return node_fail(context, node_get(config, "match_updated_files"),
+                         "match_updated_files needs a watch_interval");
     if (!interval)
         return 0;
     step->unbounded = true;
@@ -195,6 +203,55 @@ static int parse_watch(struct context *context, const struct node *config, struc
     return read->watch_interval_us >= 1000
                ? 0
                : node_fail(context, interval, "watch_interval must be 1ms or more");
+}
+
+/* Without the doubled slashes and `./` that name no other file. */
+static struct str tidy_path(const char *path, struct arena *arena)
+{
+    struct buffer *tidy = buffer_in(arena);
+    for (; *path; path++) {
+        if (!starts_with(path, "//") && !starts_with(path, "/./"))
+            buffer_add_byte(tidy, *path);
+        else if (path[1] == '.')
+            path++;
+    }
+    return buffer_str(tidy);
+}
+
+/* Tries names such as a stream gives its files: with and without a window, and with any tag. */
+static bool watches_output(const struct read_config *read, const struct write_config *write,
+                           struct arena *arena)
+{
+    static const char *const windows[] = {"", "-2026-01-01T00:00:00-2026-01-01T00:00:10"};
+    static const char *const tags[] = {"01234567", "abcdefab"};
+    for (size_t i = 0; read->watch_interval_us && i < COUNT_OF(windows) * COUNT_OF(tags); i++) {
+        const char *name =
+            arena_printf(arena, "%s%s-%s-0000000001-00000-of-00001%s", write->path,
+                         windows[i / COUNT_OF(tags)], tags[i % COUNT_OF(tags)], write->suffix);
+        if (glob_matches(tidy_path(read->path, arena), tidy_path(name, arena)))
+            return true;
+    }
+    return false;
+}
+
+/* Compares a step that reads or writes files with each earlier one that does the other. */
+static int refuse_watched_output(struct builder *builder, const struct step *step,
+                                 const struct node *config)
+{
+    bool reads = step->transform->kind == STEP_READ_FILES;
+    for (size_t i = 0; i < step->index; i++) {
+        const struct step *other = builder->pipeline->steps[i];
+        const struct step *source = reads ? step : other, *sink = reads ? other : step;
+        if (source->transform->kind != STEP_READ_FILES || sink->transform->kind != STEP_WRITE_FILES)
+            continue;
+        const struct read_config *read = source->config;
+        if (watches_output(read, sink->config, builder->context.arena))
+            return node_fail(&builder->context, node_get(config, "path"),
+                             "step \"%s\" writes files that match %s, which step \"%s\" watches, "
+                             "so the job would read its own output; write to another folder",
+                             sink->name, read->path, source->name);
+    }
+    return 0;
 }
 
 static int parse_read(struct builder *builder, struct step *step, const struct node *config)
@@ -209,7 +266,8 @@ static int parse_read(struct builder *builder, struct step *step, const struct n
         settle_format(context, step, &read->compression) < 0 ||
         parse_encoding(context, config, &read->encoding) < 0 ||
         parse_declared_schema(context, node_get(config, "schema"), &read->schema) < 0 ||
-        parse_dtype(context, node_get(config, "dtype"), read) < 0)
+        parse_dtype(context, node_get(config, "dtype"), read) < 0 ||
+        refuse_watched_output(builder, step, config) < 0)
         return -1;
     return parse_dialect(context, config, &read->csv);
 }
@@ -254,6 +312,8 @@ static int parse_write(struct builder *builder, struct step *step, const struct 
             return node_fail(&builder->context, node_get(config, "path"),
                              "step \"%s\" writes to the same path", other->name);
     }
+    if (refuse_watched_output(builder, step, config) < 0)
+        return -1;
     return parse_dialect(&builder->context, config, &write->csv);
 }
 
@@ -290,10 +350,8 @@ const struct transform transform_write_json = WRITER("WriteToJson", NULL, WRITE_
 const struct transform transform_write_csv =
     WRITER("WriteToCsv", NULL, WRITE_KEYS, "delimiter", "sep");
 
-const struct transform transform_read_avro =
-    READER("ReadFromAvro", "path", "watch_interval", EVENT_TIME_KEYS);
-const struct transform transform_read_parquet =
-    READER("ReadFromParquet", "path", "watch_interval", EVENT_TIME_KEYS);
+const struct transform transform_read_avro = READER("ReadFromAvro", "path", WATCH_KEYS);
+const struct transform transform_read_parquet = READER("ReadFromParquet", "path", WATCH_KEYS);
 const struct transform transform_write_avro =
     WRITER("WriteToAvro", NULL, "path", "file_name_suffix", "schema_path", "codec");
 const struct transform transform_write_parquet =

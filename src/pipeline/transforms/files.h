@@ -39,6 +39,7 @@ struct read_config {
     const char *path;
     enum compression compression;
     int64_t watch_interval_us;  /* 0 reads the files that match now, and ends */
+    bool matches_updated_files; /* a watched file that is replaced is read again */
     const char *encoding;       /* NULL for UTF-8 */
     const struct shape *schema; /* NULL leaves it to the probe */
     struct schema *dtypes;      /* columns whose type is given */

@@ -2,8 +2,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -15,6 +19,29 @@ struct object_info object_describe(const char *url, const struct stat *status)
     return (struct object_info){url, status->st_size,
                                 .modified_ns = status->st_mtim.tv_sec * INT64_C(1000000000) +
                                                status->st_mtim.tv_nsec};
+}
+
+static int64_t nanoseconds(struct statx_timestamp time)
+{
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+/* Fills in all but the URL. Sets errno. */
+static int describe_file(int fd, struct object_info *info, bool *is_regular)
+{
+    struct statx status;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) < 0)
+        return -1;
+    *is_regular = S_ISREG(status.stx_mode);
+    *info = (struct object_info){.size = (int64_t)status.stx_size,
+                                 .modified_ns = nanoseconds(status.stx_mtime),
+                                 .changed_ns = nanoseconds(status.stx_ctime)};
+    /* An inode's number is soon given to another file, so it means nothing without its birth. */
+    if (status.stx_mask & STATX_BTIME) {
+        int64_t parts[] = {(int64_t)status.stx_ino, nanoseconds(status.stx_btime)};
+        info->identity = MAX((uint32_t)XXH3_64bits(parts, sizeof parts), 1);
+    }
+    return 0;
 }
 
 struct search {
@@ -41,15 +68,17 @@ static int absent_or_error(struct search *search)
 
 static int add_if_object(struct search *search)
 {
-    struct stat status;
+    struct object_info info;
+    bool is_regular = false;
     int fd = place_lookup(&search->place, visited_path(search), O_PATH);
-    int rc = fd < 0 ? -1 : fstat(fd, &status);
+    int rc = fd < 0 ? -1 : describe_file(fd, &info, &is_regular);
     file_close(fd);
     if (rc < 0)
         return absent_or_error(search);
-    if (S_ISREG(status.st_mode))
-        *ARENA_APPEND(search->arena, search->matches->items, search->matches->count) =
-            object_describe(arena_cstring(search->arena, buffer_str(&search->url)), &status);
+    if (is_regular) {
+        info.url = arena_cstring(search->arena, buffer_str(&search->url));
+        *ARENA_APPEND(search->arena, search->matches->items, search->matches->count) = info;
+    }
     return 0;
 }
 
@@ -122,13 +151,14 @@ static int fd_of(const struct object_reader *reader)
     return ((const struct opened_file *)reader)->fd;
 }
 
-static int open_file(const struct place *place, struct stat *status, struct error *err)
+static int open_file(const struct place *place, struct object_info *info, struct error *err)
 {
+    bool is_regular = false;
     /* O_NONBLOCK, or a FIFO would hold us until someone writes to it. */
     int fd = place_lookup(place, str_of(place->path), O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    if (fd < 0 || fstat(fd, status) < 0)
+    if (fd < 0 || describe_file(fd, info, &is_regular) < 0)
         storage_error(err, "read", place->url);
-    else if (!S_ISREG(status->st_mode))
+    else if (!is_regular)
         error_set(err, RPC_NOT_FOUND, "%s is not an object: only a regular file is", place->url);
     else
         return fd;
@@ -173,19 +203,45 @@ static void release(struct object_reader *reader)
     close(fd_of(reader));
 }
 
-static const struct reader_ops ops = {read_at, descriptor, md5, recall_md5, release, NULL};
+/* These refuse a lease for reasons of their own. */
+static bool is_on_network(int fd)
+{
+    struct statfs system;
+    if (fstatfs(fd, &system) < 0)
+        return true;
+    uint32_t type = (uint32_t)system.f_type;
+    return type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC;
+}
+
+/*
+ * Linux refuses a read lease on a file that is open for writing. Only the file's owner may ask.
+ * A writer that comes while we hold the lease causes a signal, so we choose one that is ignored.
+ */
+static bool has_writer(struct object_reader *reader)
+{
+    int fd = fd_of(reader);
+    if (is_on_network(fd) || fcntl(fd, F_SETSIG, SIGURG) < 0)
+        return false;
+    if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
+        return errno == EAGAIN;
+    fcntl(fd, F_SETLEASE, F_UNLCK);
+    return false;
+}
+
+static const struct reader_ops ops = {read_at, descriptor, md5,       recall_md5,
+                                      release, NULL,       has_writer};
 
 struct object_reader *directory_open(const struct storage *storage, const char *url,
                                      struct error *err)
 {
     struct place place;
-    struct stat status;
-    int fd =
-        place_open_object(&place, storage, url, err) < 0 ? -1 : open_file(&place, &status, err);
+    struct object_info info;
+    int fd = place_open_object(&place, storage, url, err) < 0 ? -1 : open_file(&place, &info, err);
     place_close(&place);
     if (fd < 0)
         return NULL;
     struct opened_file *reader = must_calloc(1, sizeof *reader);
-    *reader = (struct opened_file){{&ops, .info = object_describe(must_strdup(url), &status)}, fd};
+    info.url = must_strdup(url);
+    *reader = (struct opened_file){{&ops, .info = info}, fd};
     return &reader->base;
 }

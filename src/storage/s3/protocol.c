@@ -45,7 +45,8 @@ struct object_info s3_describe(const char *url, int64_t size, int64_t modified_s
 {
     etag += *etag == '"';
     return (struct object_info){url, size, modified_s * 1000000000,
-                                (int64_t)(XXH3_64bits(etag, strcspn(etag, "\"")) % 1000000)};
+                                .variant =
+                                    (int64_t)(XXH3_64bits(etag, strcspn(etag, "\"")) % 1000000)};
 }
 
 static const char *url_of_listed(const char *name, bool escaped, struct arena *arena)

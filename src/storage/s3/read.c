@@ -162,7 +162,7 @@ static void release(struct object_reader *reader)
     file_close(object->copy);
 }
 
-static const struct reader_ops ops = {read_at, descriptor, md5, recall_md5, release, load};
+static const struct reader_ops ops = {read_at, descriptor, md5, recall_md5, release, load, NULL};
 
 static int head(const struct s3_place *place, struct arena *arena, struct s3_reply *reply,
                 struct error *err)

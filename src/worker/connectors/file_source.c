@@ -1,8 +1,9 @@
 /* The files that match a pattern, laid end to end as one line of positions. */
+#include <stdlib.h>
 
 #include "worker/bottlenecks.h"
 #include "worker/connectors/unpack.h"
-#include "worker/formats/compression.h"
+#include "worker/connectors/watch/watch.h"
 #include "worker/formats/format.h"
 
 enum {
@@ -10,64 +11,54 @@ enum {
     SAMPLE_FILES_MAX = 1000,
     COMPRESSION_RATIO_GUESS = 4,
     LARGE_WHOLE_FILE_BYTES = 256 * KIB,
+    UNFINISHED_FILE_WAIT_MS = 1000,
 };
 
-static bool is_splittable(const void *context, const struct object_info *file)
+/* An empty file takes a position too, so that some item opens it. */
+static int64_t span_of(const struct object_info *file)
 {
-    const struct read_config *config = context;
-    return !config->encoding && compression_of(config->compression, file->url) == COMPRESSION_NONE;
+    return MAX(file->size, 1);
 }
 
-/* Releases the file before it too. */
-static int open_file(struct file_reader *reader, const struct object_info *file,
-                     const char *unpacked_url)
+/* A bounded source's file must be just as it was listed. */
+static int open_unchanged(struct file_reader *reader, const struct object_info *file,
+                          const char *unpacked_url)
 {
-    struct bundle *bundle = reader->op->bundle;
-    arena_reset(reader->arena);
-    reader->file = file;
-    if (!(reader->object = storage_open(&bundle->storage, unpacked_url ? unpacked_url : file->url,
-                                        &bundle->err)))
+    if (reader_open(reader, file, unpacked_url) < 0)
         return -1;
-    object_close_with(reader->object, reader->arena);
-    bundle->origin =
-        (struct origin){.url = file->url, .unit = "line", .base = 1, .unpacked_url = unpacked_url};
     const struct object_info *now = object_info(reader->object);
     if (!unpacked_url && (now->size != file->size || now->modified_ns != file->modified_ns))
-        return error_set(&bundle->err, RPC_ABORTED, "%s changed while the job was reading it",
+        return error_set(reader->op->err, RPC_ABORTED, "%s changed while the job was reading it",
                          file->url);
     return 0;
 }
 
-static int learn_schema(struct op *op, const struct object_list *files, struct schema *schema)
+/* Samples each file from its start to the end of its range. */
+static int learn_schema(struct op *op, struct file_ranges files, struct schema *schema)
 {
     const struct read_config *config = op->step->config;
     const struct format *format = format_for(config->format);
     struct file_reader reader = {op, config, .arena = arena_nested(op->bundle->arena)};
     struct sample sample = {.schema = schema, .bytes_left = SAMPLE_BYTES};
-    for (size_t i = 0; i < files->count; i++) {
+    for (size_t i = 0; i < files.count; i++) {
+        const struct file_range *range = &files.items[i];
         if (schema->count && (sample.bytes_left <= 0 || i >= SAMPLE_FILES_MAX))
             break;
-        if (open_file(&reader, &files->items[i], NULL) < 0 || format->probe(&reader, &sample) < 0)
+        int rc = op->step->unbounded ? watch_open(&reader, range)
+                                     : open_unchanged(&reader, &range->file, NULL);
+        if (rc < 0 || format->probe(&reader, &sample) < 0)
             return -1;
     }
     return format->conclude ? format->conclude(config, &sample, op->err) : 0;
 }
 
-static void describe_slice(struct op *op, struct file_slice slice, int64_t extent,
-                           struct source_probe *probe)
+static void add_work(const struct read_config *config, const char *url, int64_t span,
+                     struct source_probe *probe)
 {
-    int64_t left = probe->extent = extent;
-    for (size_t i = 0; i < slice.files.count; i++) {
-        const struct object_info *file = &slice.files.items[i];
-        int64_t span = MIN(span_of(file) - (i ? 0 : slice.skipped), left);
-        bool splittable = is_splittable(op->step->config, file);
-        probe->bytes += span * (splittable ? 1 : COMPRESSION_RATIO_GUESS);
-        probe->pieces_max += splittable ? span : 1;
-        left -= span;
-    }
-    struct codec codec = {.out = buffer_in(op->bundle->result_arena)};
-    file_slice_codec(&codec, &slice);
-    probe->listing = buffer_str(codec.out);
+    bool splittable = file_is_splittable(config, url);
+    probe->extent += span;
+    probe->bytes += span * (splittable ? 1 : COMPRESSION_RATIO_GUESS);
+    probe->pieces_max += splittable ? span : 1;
 }
 
 static int probe_files(struct op *op, struct source_probe *probe, struct schema *schema)
@@ -78,16 +69,41 @@ static int probe_files(struct op *op, struct source_probe *probe, struct schema 
         return -1;
     if (files.count == 0)
         return error_set(op->err, RPC_NOT_FOUND, "no file matches %s", config->path);
-    int64_t extent = 0;
     for (size_t i = 0; i < files.count; i++)
-        extent += span_of(&files.items[i]);
+        add_work(config, files.items[i].url, span_of(&files.items[i]), probe);
+    struct file_ranges whole = {ARENA_NEW(op->bundle->arena, struct file_range, files.count),
+                                files.count};
     for (size_t i = 0; i < files.count; i++) {
-        if (!is_splittable(config, &files.items[i]) &&
-            files.items[i].size > MAX(extent / 2, LARGE_WHOLE_FILE_BYTES))
+        whole.items[i].file = files.items[i];
+        if (!file_is_splittable(config, files.items[i].url) &&
+            files.items[i].size > MAX(probe->extent / 2, LARGE_WHOLE_FILE_BYTES))
             bottleneck_note_whole_file(op, files.items[i].url);
     }
-    describe_slice(op, (struct file_slice){.files = files}, extent, probe);
-    return schema->count ? 0 : learn_schema(op, &files, schema);
+    struct codec codec = {.out = buffer_in(op->bundle->result_arena)};
+    file_slice_codec(&codec, &(struct file_slice){.files = files});
+    probe->listing = buffer_str(codec.out);
+    return schema->count ? 0 : learn_schema(op, whole, schema);
+}
+
+static int by_url(const void *left, const void *right)
+{
+    const struct file_range *a = left, *b = right;
+    return strcmp(a->file.url, b->file.url);
+}
+
+/* From more than the slice may hold; or if all files have been read already, from those. */
+static int learn_watched_schema(struct op *op, struct schema *schema)
+{
+    const struct epoch_item *epoch = &op->bundle->item->epoch;
+    int64_t bytes = MAX(epoch->slice_bytes, SAMPLE_BYTES);
+    struct watch_step sample;
+    if (watch_poll(op, epoch->cursor, bytes, &sample) < 0 ||
+        (sample.slice.count == 0 && epoch->cursor.length > 0 &&
+         watch_poll(op, str_of(""), bytes, &sample) < 0))
+        return -1;
+    if (sample.slice.count > 1)
+        qsort(sample.slice.items, sample.slice.count, sizeof *sample.slice.items, by_url);
+    return learn_schema(op, sample.slice, schema);
 }
 
 static int poll_files(struct op *op, struct source_probe *slice, struct schema *schema)
@@ -96,21 +112,28 @@ static int poll_files(struct op *op, struct source_probe *slice, struct schema *
     struct bundle *bundle = op->bundle;
     const struct epoch_item *epoch = &bundle->item->epoch;
     struct epoch_result *result = &bundle->result->epoch;
-    struct object_list matches = {0};
     struct watch_step next;
-    struct watch_rules rules = {epoch->slice_bytes, is_splittable, config};
-    if (storage_match(&bundle->storage, config->path, bundle->arena, &matches, op->err) < 0 ||
-        watch_advance(epoch->cursor, matches, rules, bundle->arena, &next, op->err) < 0)
+    if (epoch->stopping) {
+        result->cursor = arena_str(bundle->result_arena, epoch->cursor);
+        return 0;
+    }
+    if (watch_poll(op, epoch->cursor, epoch->slice_bytes, &next) < 0)
         return -1;
-    if (next.warning)
-        bundle_note(bundle, NOTE_WARNING, "Step \"%s\": %s", op->step->name, next.warning);
-    describe_slice(op, next.slice, next.extent, slice);
+    for (size_t i = 0; i < next.slice.count; i++) {
+        const struct file_range *range = &next.slice.items[i];
+        add_work(config, range->file.url, range->file.size - range->start, slice);
+    }
+    struct codec codec = {.out = buffer_in(bundle->result_arena)};
+    file_ranges_codec(&codec, &next.slice);
+    slice->listing = buffer_str(codec.out);
     result->cursor = arena_str(bundle->result_arena, next.cursor);
+    result->first_record = 0; /* Every range starts with a record. */
     result->wait_ms = config->watch_interval_us / 1000;
-    result->backlog_bytes = next.backlog_bytes;
-    *ARENA_APPEND(bundle->result_arena, result->partitions, result->partition_count) =
-        (struct partition_poll){.taken = next.extent, .left = next.backlog_bytes};
-    return schema ? learn_schema(op, &matches, schema) : 0;
+    if (next.input.left > 0)
+        result->wait_ms = next.has_more ? 0 : MIN(result->wait_ms, UNFINISHED_FILE_WAIT_MS);
+    result->backlog_bytes = next.input.left + next.abandoned_bytes;
+    *ARENA_APPEND(bundle->result_arena, result->partitions, result->partition_count) = next.input;
+    return schema ? learn_watched_schema(op, schema) : 0;
 }
 
 /* Returns where in the file the item starts, and tells the reader its first record if that is
@@ -126,22 +149,23 @@ static int64_t find_start(struct file_reader *reader, int64_t slice_start)
     return start;
 }
 
-static int read_file(struct file_reader *reader, const struct object_info *file,
-                     const char *unpacked_url, int64_t slice_start)
+/* False if another item reads the file, because it cannot be cut. */
+static bool aim_reader(struct file_reader *reader, const char *url, int64_t slice_start)
 {
-    struct bundle *bundle = reader->op->bundle;
-    struct work_result *result = bundle->result;
-    int64_t base = reader->base;
-    reader->whole = !is_splittable(reader->config, file);
+    reader->whole = !file_is_splittable(reader->config, url);
     reader->start = find_start(reader, slice_start);
     reader->next = POSITION_UNKNOWN;
     reader->guessed = false;
-    if (reader->start && reader->whole)
-        return 0;
+    return !reader->start || !reader->whole;
+}
 
-    int rc = open_file(reader, file, unpacked_url) < 0
-                 ? -1
-                 : format_for(reader->config->format)->read(reader);
+static int read_open_file(struct file_reader *reader)
+{
+    struct bundle *bundle = reader->op->bundle;
+    struct work_result *result = bundle->result;
+    const struct object_info *file = reader->file;
+    int64_t base = reader->base;
+    int rc = format_for(reader->config->format)->read(reader);
     if (reader->guessed) {
         result->guessed = true;
         result->first = reader->first == POSITION_UNKNOWN ? POSITION_UNKNOWN : base + reader->first;
@@ -168,7 +192,36 @@ static int read_slice(struct file_reader *reader, struct str listing, int64_t st
             continue;
         if (!bundle_takes(bundle, MAX(MAX(reader->base, start), bundle->item->start)))
             break;
-        if (read_file(reader, file, slice.unpacked_url, start) < 0)
+        if (aim_reader(reader, file->url, start) &&
+            (open_unchanged(reader, file, slice.unpacked_url) < 0 || read_open_file(reader) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+static int read_ranges(struct file_reader *reader, struct str listing)
+{
+    struct bundle *bundle = reader->op->bundle;
+    struct file_ranges ranges = {0};
+    struct codec codec = {.in = listing, .arena = bundle->arena};
+    file_ranges_codec(&codec, &ranges);
+    if (codec.failed)
+        return error_set(&bundle->err, RPC_DATA_LOSS, "the list of input files is damaged");
+    int64_t end = 0;
+    for (size_t i = 0; i < ranges.count; i++) {
+        const struct file_range *range = &ranges.items[i];
+        int64_t start = end;
+        end += range->file.size - range->start;
+        if (end <= bundle->item->start)
+            continue;
+        if (!bundle_takes(bundle, MAX(start, bundle->item->start)))
+            break;
+        reader->base = start - range->start;
+        if (!aim_reader(reader, range->file.url, start))
+            continue;
+        if (bundle->item->start <= start)
+            reader->start = reader->first = reader->whole ? range->text_start : range->start;
+        if (watch_open(reader, range) < 0 || read_open_file(reader) < 0)
             return -1;
     }
     return 0;
@@ -179,6 +232,8 @@ static int produce_files(struct op *op)
     const struct work_item *item = op->bundle->item;
     struct file_reader reader = {op, op->step->config, .arena = arena_nested(op->bundle->arena),
                                  .emitter = emitter_create(op, op->step->outputs[0])};
+    if (op->step->unbounded)
+        return read_ranges(&reader, item->listing);
     int rc = read_slice(&reader, item->listing, 0);
     struct read_config plain = *reader.config;
     plain.compression = COMPRESSION_NONE;

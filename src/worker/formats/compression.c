@@ -173,6 +173,7 @@ struct decompressor {
     int64_t offset;
     bool drained;      /* the object has no more bytes */
     bool member_ended; /* at least one */
+    bool cut_short;
     char *chunk;
 };
 
@@ -231,10 +232,16 @@ ssize_t decompressor_read(struct decompressor *from, char *into, size_t room, st
         from->member_ended |= progress == ENDED;
         if (progress == BROKEN)
             return damaged(from, "damaged, or is not of that kind (see `compression`)", err);
-        if (progress == GOING && from->drained && stream->out == into)
+        from->cut_short = progress == GOING && from->drained && stream->out == into;
+        if (from->cut_short)
             return damaged(from, "cut short", err);
     }
     return stream->out - into;
+}
+
+bool decompressor_is_cut_short(const struct decompressor *from)
+{
+    return from->cut_short;
 }
 
 struct compressor {

@@ -12,6 +12,8 @@ struct decompressor *decompressor_create(struct object_reader *object, enum comp
                                          int64_t offset, struct arena *arena);
 /* Reads an archive to its very end, through all its members. Returns 0 only there. */
 ssize_t decompressor_read(struct decompressor *from, char *into, size_t room, struct error *err);
+/* After a failure: whether the data was sound, and only stopped in the middle of a member. */
+bool decompressor_is_cut_short(const struct decompressor *from);
 
 struct compressor *compressor_create(enum compression compression, struct arena *arena);
 /* Appends to `out`. The last call must say so. */

@@ -187,8 +187,7 @@ int csv_file_seek(struct csv_file *file)
     if (reader->start <= input_offset(file->input))
         return 0;
     if (reader->first != POSITION_UNKNOWN) {
-        file->input = input_open(reader, reader->first);
-        reader->op->bundle->origin.uncounted_bytes = reader->first;
+        file->input = input_open_at_line(reader, reader->first);
         return 0;
     }
     reader->guessed = true;

@@ -1,5 +1,6 @@
 #include "worker/formats/format.h"
 
+#include "worker/formats/compression.h"
 #include "worker/formats/held_rows.h"
 #include "worker/formats/parquet.h"
 
@@ -23,6 +24,27 @@ const struct format *format_for(enum file_format format)
 #endif
     };
     return formats[format];
+}
+
+bool file_is_splittable(const struct read_config *config, const char *url)
+{
+    return !config->encoding && compression_of(config->compression, url) == COMPRESSION_NONE;
+}
+
+int reader_open(struct file_reader *reader, const struct object_info *file,
+                const char *unpacked_url)
+{
+    struct bundle *bundle = reader->op->bundle;
+    arena_reset(reader->arena);
+    reader->file = file;
+    reader->text_end = 0;
+    if (!(reader->object = storage_open(&bundle->storage, unpacked_url ? unpacked_url : file->url,
+                                        &bundle->err)))
+        return -1;
+    object_close_with(reader->object, reader->arena);
+    bundle->origin =
+        (struct origin){.url = file->url, .unit = "line", .base = 1, .unpacked_url = unpacked_url};
+    return 0;
 }
 
 int reader_find_slot(struct file_reader *reader, struct str name, ssize_t *slot)

@@ -23,6 +23,7 @@ struct file_reader {
     const struct object_info *file;
     struct object_reader *object;
     struct arena *arena; /* until the next file */
+    int64_t text_end;    /* where the unpacked text is taken to end; 0 for where it does */
 
     /* The rest is for reading: from `start` on, for as long as `reader_takes` says. */
     struct emitter *emitter;
@@ -36,6 +37,13 @@ struct file_reader {
     int64_t first, next;
     bool guessed;
 };
+
+/* Whether offsets in the file are those of its text, so that it can be read from any of them. */
+bool file_is_splittable(const struct read_config *config, const char *url);
+
+/* Releases the file before it, and opens this one or, if `unpacked_url` is given, that copy. */
+int reader_open(struct file_reader *reader, const struct object_info *file,
+                const char *unpacked_url);
 
 /* For a whole file: whether to read on, rather than unpack the rest for other threads. */
 bool reader_keeps_whole(struct file_reader *reader, int64_t offset);

@@ -28,9 +28,10 @@ struct input *input_open(struct file_reader *reader, int64_t offset)
     const struct read_config *config = reader->config;
     struct input *input = ARENA_NEW(reader->arena, struct input, 1);
     input->reader = reader;
+    input->unwanted = offset && !file_is_splittable(config, reader->file->url) ? offset : 0;
     input->source =
         decompressor_create(reader->object, compression_of(config->compression, reader->file->url),
-                            offset, reader->arena);
+                            offset - input->unwanted, reader->arena);
     input->buffer = buffer_in(reader->arena);
     input->end_offset = offset;
     input->unread.data = memset(buffer_reserve(input->buffer, 2 * (size_t)SIMD_PADDING), '\n',
@@ -55,6 +56,15 @@ int input_fail(struct input *input, const char *format, ...)
                      bundle_locate(reader->op->bundle, input->line, reader->arena), cause);
 }
 
+static ssize_t read_unpacked(struct input *input, char *into, size_t room)
+{
+    ssize_t length = decompressor_read(input->source, into, room, input->reader->op->err);
+    if (length >= 0 || !input->may_be_cut_short || !decompressor_is_cut_short(input->source))
+        return length;
+    input->cut_short = true;
+    return 0;
+}
+
 /* Gives all that comes before a bad byte, so that the error has the right line. */
 static ssize_t read_transcoded(struct input *input, char *into, size_t room)
 {
@@ -64,21 +74,51 @@ static ssize_t read_transcoded(struct input *input, char *into, size_t room)
         ssize_t length = 0;
         size_t wanted = sizeof transcoder->raw - transcoder->raw_length;
         if (wanted &&
-            (length = decompressor_read(input->source, transcoder->raw + transcoder->raw_length,
-                                        wanted, input->reader->op->err)) < 0)
+            (length = read_unpacked(input, transcoder->raw + transcoder->raw_length, wanted)) < 0)
             return -1;
         char *from = transcoder->raw;
         size_t left = transcoder->raw_length + (size_t)length;
         if (left == 0)
             return 0;
-        bool stuck = iconv(transcoder->converter, &from, &left, &to, &room) == (size_t)-1 &&
-                     (errno == EILSEQ || length == 0);
+        bool failed = iconv(transcoder->converter, &from, &left, &to, &room) == (size_t)-1;
+        bool invalid = failed && errno == EILSEQ, stuck = invalid || (failed && length == 0);
         memmove(transcoder->raw, from, transcoder->raw_length = left);
+        if (stuck && to == into && !invalid && input->may_be_cut_short) {
+            input->cut_short = true;
+            return 0;
+        }
         if (stuck && to == into)
             return input_fail(input, "the text is not %s; check `encoding`",
                               input->reader->config->encoding);
     }
     return to - into;
+}
+
+static ssize_t read_text(struct input *input, char *into)
+{
+    return input->transcoder ? read_transcoded(input, into, READ_BYTES)
+                             : read_unpacked(input, into, READ_BYTES);
+}
+
+/* Gives only what lies between the input's first offset and the reader's `text_end`. */
+static ssize_t read_wanted_text(struct input *input, char *into)
+{
+    int64_t end = input->reader->text_end ? input->reader->text_end : INT64_MAX;
+    while (input->end_offset < end) {
+        ssize_t length = read_text(input, into);
+        if (length <= 0)
+            return length;
+        ssize_t dropped = MIN(length, input->unwanted);
+        for (ssize_t i = 0; i < dropped; i++)
+            input->reader->op->bundle->origin.base += into[i] == '\n';
+        input->unwanted -= dropped;
+        if (dropped == length)
+            continue;
+        if (dropped)
+            memmove(into, into + dropped, (size_t)(length - dropped));
+        return MIN(length - dropped, end - input->end_offset);
+    }
+    return 0;
 }
 
 int input_extend(struct input *input)
@@ -97,9 +137,7 @@ int input_extend(struct input *input)
     while (!input->ended && buffer->length - kept < wanted) {
         char *into = buffer_reserve(buffer, READ_BYTES + 2 * SIMD_PADDING);
         int64_t began_us = clock_monotonic_us();
-        ssize_t length = input->transcoder ? read_transcoded(input, into, READ_BYTES)
-                                           : decompressor_read(input->source, into, READ_BYTES,
-                                                               input->reader->op->err);
+        ssize_t length = read_wanted_text(input, into);
         if (length < 0)
             return -1;
         input->reader->unpacking_us += clock_monotonic_us() - began_us;
@@ -139,10 +177,11 @@ int input_take_line(struct input *input, struct str *line)
 
 struct input *input_open_at_line(struct file_reader *reader, int64_t offset)
 {
-    struct input *input = input_open(reader, MAX(offset - 1, 0));
-    reader->op->bundle->origin.uncounted_bytes = input_offset(input);
+    bool exact = offset == 0 || offset == reader->first;
+    struct input *input = input_open(reader, exact ? offset : offset - 1);
+    reader->op->bundle->origin.uncounted_bytes = input_offset(input) - input->unwanted;
     struct str partial;
-    return offset > 0 && input_take_line(input, &partial) < 0 ? NULL : input;
+    return !exact && input_take_line(input, &partial) < 0 ? NULL : input;
 }
 
 /* NULL unless the text starts as another kind of file does. */

@@ -10,14 +10,19 @@ struct input {
     bool suspect; /* a complete line in `unread` is not UTF-8 */
     int64_t line; /* the origin of the first unread row: the lines taken since the first row */
 
+    /* For a file that may be half written: data that stops inside a character or an archive's
+     * member then ends the text and sets `cut_short`, and is no error. */
+    bool may_be_cut_short, cut_short;
+
     struct file_reader *reader;
     struct decompressor *source;
     struct transcoder *transcoder;
     struct buffer *buffer;
     int64_t end_offset; /* of `unread` */
+    int64_t unwanted;   /* text before the first offset, that has yet to be unpacked and dropped */
 };
 
-/* Starts empty. It is released with the reader's arena. */
+/* Starts empty, at an offset in the text. It is released with the reader's arena. */
 struct input *input_open(struct file_reader *reader, int64_t offset);
 
 /* Emits the reader's rows, which borrow from the window, and then brings in more text. */
@@ -36,7 +41,8 @@ static inline void input_take(struct input *input, size_t length)
 /* Takes the next line, and gives it without its LF or CRLF. Returns 1, or 0 at the end. */
 int input_take_line(struct input *input, struct str *line);
 
-/* An input at the first line that starts at or after `offset`. Rows are numbered from there. */
+/* An input at the first line that starts at or after `offset`. Rows are numbered from there. A
+ * line is taken to start at the reader's `first`, whatever comes before it. */
 struct input *input_open_at_line(struct file_reader *reader, int64_t offset);
 
 /* Steps over a byte-order mark, and refuses a file that is plainly not UTF-8 text. */

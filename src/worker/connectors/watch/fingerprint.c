@@ -1,0 +1,120 @@
+#include "worker/connectors/watch/fingerprint.h"
+
+#include <xxhash.h>
+
+#include "worker/formats/compression.h"
+
+enum { EDGE_BYTES = 128 * KIB, HEAD_BYTES = 128, ANCHOR_BYTES = 256 };
+
+/* Reads `length` bytes, or as many as there are. */
+static ssize_t read_fully(struct decompressor *from, char *into, size_t length, struct error *err)
+{
+    size_t done = 0;
+    while (done < length) {
+        ssize_t got = decompressor_read(from, into + done, length - done, err);
+        if (got <= 0)
+            return got < 0 ? -1 : (ssize_t)done;
+        done += (size_t)got;
+    }
+    return (ssize_t)done;
+}
+
+int fingerprint_of(struct file_reader *reader, enum compression compression, int64_t length,
+                   uint32_t *fingerprint)
+{
+    struct error *err = reader->op->err;
+    int64_t first = MIN(length, EDGE_BYTES), last = MIN(length - first, EDGE_BYTES);
+    char *bytes = arena_alloc(reader->arena, (size_t)first);
+    struct decompressor *from = decompressor_create(reader->object, compression, 0, reader->arena);
+    ssize_t got = read_fully(from, bytes, (size_t)first, err);
+    if (got < 0)
+        return -1;
+    uint64_t hash = XXH3_64bits(bytes, (size_t)got);
+
+    int64_t between = length - first - last;
+    if (compression == COMPRESSION_NONE)
+        from = decompressor_create(reader->object, compression, length - last, reader->arena);
+    for (; compression != COMPRESSION_NONE && between > 0 && got > 0; between -= got)
+        got = read_fully(from, bytes, (size_t)MIN(between, first), err);
+    if (got < 0 || (got = read_fully(from, bytes, (size_t)last, err)) < 0)
+        return -1;
+    *fingerprint = (uint32_t)XXH3_64bits_withSeed(bytes, (size_t)got, hash);
+    return 0;
+}
+
+static int hash_few(struct file_reader *reader, int64_t offset, int64_t length, uint64_t *hash)
+{
+    char bytes[MAX(HEAD_BYTES, ANCHOR_BYTES)];
+    ssize_t got = object_read(reader->object, offset, bytes, (size_t)length, reader->op->err);
+    if (got < 0)
+        return -1;
+    *hash = XXH3_64bits(bytes, (size_t)got);
+    return 0;
+}
+
+int fingerprint_record(struct file_reader *reader, struct watched_file *file)
+{
+    int64_t covered = file->covered_bytes;
+    uint64_t head = 0;
+    if (hash_few(reader, 0, MIN(covered, HEAD_BYTES), &head) < 0 ||
+        fingerprint_of(reader, COMPRESSION_NONE, covered, &file->fingerprint) < 0)
+        return -1;
+    file->head = (uint32_t)head;
+    file->anchor = 0;
+    bool is_half_read_text = file->state == FILE_UNREAD && reader->config->format < FORMAT_AVRO &&
+                             file_is_splittable(reader->config, reader->file->url);
+    return is_half_read_text && covered >= ANCHOR_BYTES
+               ? hash_few(reader, covered - ANCHOR_BYTES, ANCHOR_BYTES, &file->anchor)
+               : 0;
+}
+
+void fingerprint_adopt(struct watched_file *file, const struct watched_file *recorded)
+{
+    file->covered_bytes = recorded->covered_bytes;
+    file->fingerprint = recorded->fingerprint;
+    file->head = recorded->head;
+    file->anchor = recorded->anchor;
+}
+
+int fingerprint_matches(struct file_reader *reader, const struct watched_file *file)
+{
+    uint32_t fingerprint = 0;
+    if (file->covered_bytes == 0 || reader->file->size < file->covered_bytes)
+        return file->covered_bytes == 0;
+    if (fingerprint_of(reader, COMPRESSION_NONE, file->covered_bytes, &fingerprint) < 0)
+        return -1;
+    return fingerprint == file->fingerprint;
+}
+
+int fingerprint_head_matches(struct file_reader *reader, const struct watched_file *file,
+                             bool if_too_short)
+{
+    int64_t length = MIN(file->covered_bytes, HEAD_BYTES);
+    uint64_t head = 0;
+    if (reader->file->size < length)
+        return if_too_short;
+    return hash_few(reader, 0, length, &head) < 0 ? -1 : (uint32_t)head == file->head;
+}
+
+int fingerprint_find_anchor(struct file_reader *reader, const struct watched_file *file,
+                            int64_t *offset)
+{
+    char *bytes = arena_alloc(reader->arena, ANCHOR_BYTES + EDGE_BYTES);
+    int found = 0;
+    /* Each piece overlaps the one before it, so that every line's end has its bytes before it. */
+    for (int64_t at = 0; at < reader->file->size && found < 2; at += EDGE_BYTES) {
+        ssize_t got =
+            object_read(reader->object, at, bytes, ANCHOR_BYTES - 1 + EDGE_BYTES, reader->op->err);
+        if (got < 0)
+            return -1;
+        for (ssize_t end = ANCHOR_BYTES; end <= got; end++) {
+            if (bytes[end - 1] == '\n' &&
+                XXH3_64bits(bytes + end - ANCHOR_BYTES, ANCHOR_BYTES) == file->anchor) {
+                found++;
+                *offset = at + end;
+            }
+        }
+    }
+    *offset = found == 1 ? *offset : 0;
+    return 0;
+}

@@ -1,0 +1,240 @@
+/* Takes whole records from the files that have any, oldest first, and says what is left. */
+#include <stdlib.h>
+
+#include "worker/connectors/watch/fingerprint.h"
+#include "worker/connectors/watch/parts.h"
+#include "worker/formats/compression.h"
+#include "worker/formats/record_end.h"
+
+enum {
+    /*
+     * Every poll lists all files, and every commit stores them all. So that catching up stays
+     * linear, a slice beyond this many files grows with their number.
+     */
+    FEW_FILES = 1000,
+    POLLS_TO_OPEN_ALL = 8,
+    SLICE_BYTES_PER_FILE = 16 * KIB,
+    /* Checking an archive means unpacking it twice, which a large one that arrived whole is spared.
+     */
+    CHECKED_ARCHIVE_BYTES_MAX = MIB,
+};
+
+static int64_t slice_bytes_for(size_t file_count, int64_t asked_bytes)
+{
+    /* The scheduler asks for very little where rows are slow, and then listing costs less than
+     * they. */
+    int64_t per_file = MIN(asked_bytes / 4, SLICE_BYTES_PER_FILE);
+    return MAX(MAX(asked_bytes, 1), ((int64_t)file_count - FEW_FILES) * per_file);
+}
+
+static bool is_compressed(const struct watch *watch)
+{
+    return compression_of(watch->config->compression, watch->opened.url) != COMPRESSION_NONE;
+}
+
+/* Whether the open file's tail is a whole record that lacks only its newline. */
+static bool tail_is_whole(const struct watch *watch, const struct watched_file *known,
+                          enum tail tail)
+{
+    struct object_reader *object = watch->reader.object;
+    if (tail != TAIL_UNTERMINATED && tail != TAIL_SHORT)
+        return tail == TAIL_CLOSED;
+    if (object_has_writer(object))
+        return false;
+    /* An object in S3 appears whole, and an archive shows where it ends. */
+    if (!known->grew && (object_is_remote(object) || is_compressed(watch)))
+        return true;
+    if (tail == TAIL_SHORT && (known->grew || !watch_arrived_whole(watch)))
+        return false;
+    return watch->now_ms - known->since_ms >= LAST_LINE_QUIET_MS;
+}
+
+static enum file_state state_after(enum tail tail)
+{
+    switch (tail) {
+    case TAIL_UNSEEN:
+        return FILE_UNREAD;
+    case TAIL_UNTERMINATED:
+    case TAIL_SHORT:
+        return FILE_UNTERMINATED;
+    case TAIL_PARTIAL:
+        return FILE_PARTIAL;
+    default:
+        return FILE_READ;
+    }
+}
+
+/* For an archive that was taken without being unpacked, and has grown since. */
+static int find_position(struct watch *watch, struct watched_file *known)
+{
+    object_limit(watch->reader.object, known->covered_bytes);
+    int rc = measure_text(&watch->reader, &known->position);
+    object_limit(watch->reader.object, watch->opened.size);
+    return rc;
+}
+
+/* Finds the open file's next records, and moves `known` past them. */
+static int find_range(struct watch *watch, struct watched_file *known, int64_t room,
+                      struct whole_records *found)
+{
+    int64_t size = watch->opened.size;
+    bool splittable = file_is_splittable(watch->config, watch->opened.url);
+    if (known->position == POSITION_AFTER_COVERED && known->covered_bytes == size) {
+        known->state = FILE_READ;
+        return 0;
+    }
+    if (known->position == POSITION_AFTER_COVERED && find_position(watch, known) < 0)
+        return -1;
+    bool is_trusted =
+        is_compressed(watch) && known->covered_bytes == 0 && !known->grew &&
+        (size > CHECKED_ARCHIVE_BYTES_MAX || object_is_remote(watch->reader.object)) &&
+        watch_arrived_whole(watch);
+    struct record_search search = {known->position, known->mid_line, known->position + room};
+    int rc = is_trusted ? 0 : find_whole_records(&watch->reader, search, found);
+    if (rc < 0 && watch->op->err->code != RPC_INVALID_ARGUMENT)
+        return -1;
+    if (rc < 0 || is_trusted) /* The reader says what is wrong with a damaged file, and where. */
+        *found = (struct whole_records){known->position, splittable ? size : POSITION_AFTER_COVERED,
+                                        size, .tail = TAIL_NONE};
+
+    bool takes_tail = tail_is_whole(watch, known, found->tail);
+    if (takes_tail) {
+        found->end = found->tail_end;
+        found->covered_bytes = size;
+    }
+    known->state = takes_tail ? FILE_READ : state_after(found->tail);
+    if (found->end == known->position)
+        return 0;
+    if (found->line_went_on && watch->config->format != FORMAT_JSON)
+        watch_warn(watch,
+                   "the last line of %s had no newline and was read as a row, but more was added "
+                   "to it later. What was added is read as a row of its own.",
+                   watch->opened.url);
+    known->mid_line = takes_tail;
+    known->position = found->end;
+    known->covered_bytes = found->covered_bytes;
+    return fingerprint_record(&watch->reader, known);
+}
+
+static int take_from(struct watch *watch, struct listed_file *file, int64_t room,
+                     struct watch_step *step)
+{
+    struct watched_file known = file->known;
+    if (watch_inspect(watch, file->info.url) < 0)
+        return -1;
+    if (watch_stamp(&watch->opened) != known.stamp) {
+        int matches = fingerprint_matches(&watch->reader, &known);
+        bool is_other_file = watch->opened.identity != known.identity;
+        file->is_put_off = matches <= 0 || is_other_file;
+        if (file->is_put_off)
+            return MIN(matches, 0);
+        watch_notice(watch, &known, &watch->opened);
+    }
+    struct whole_records found = {0};
+    if (find_range(watch, &known, room, &found) < 0)
+        return -1;
+    file->known = known;
+    file->info = watch->opened;
+    if (found.end == found.start)
+        return 0;
+
+    struct file_range range = {file->info, .stamp = known.stamp, .fingerprint = known.fingerprint};
+    range.file.size = known.covered_bytes;
+    if (file_is_splittable(watch->config, file->info.url)) {
+        range.start = found.start;
+    } else {
+        range.text_start = found.start;
+        range.text_end = found.end == POSITION_AFTER_COVERED ? 0 : found.end;
+    }
+    if (range.start >= range.file.size)
+        return 0;
+    *ARENA_APPEND(watch->arena, step->slice.items, step->slice.count) = range;
+    step->input.taken += range.file.size - range.start;
+    return 0;
+}
+
+/* A last line is looked at again because time has passed, or its writer may have closed it. */
+static bool may_have_records(const struct watch *watch, const struct listed_file *file)
+{
+    const struct watched_file *known = &file->known;
+    return !file->is_put_off && file->info.size > 0 &&
+           (known->state == FILE_UNREAD || (known->state == FILE_UNTERMINATED &&
+                                            watch->now_ms - known->since_ms >= LAST_LINE_QUIET_MS));
+}
+
+static int by_time_then_name(const void *left, const void *right)
+{
+    const struct object_info *a = &(*(const struct listed_file *const *)left)->info;
+    const struct object_info *b = &(*(const struct listed_file *const *)right)->info;
+    int order = (a->modified_ns > b->modified_ns) - (a->modified_ns < b->modified_ns);
+    return order ? order : strcmp(a->url, b->url);
+}
+
+/* Stops waiting for half a record that nobody finishes, so that windows close and drains end. */
+static void check_overdue(struct watch *watch, struct listed_file *file)
+{
+    struct watched_file *known = &file->known;
+    int64_t patience_ms =
+        watch->draining ? MIN(watch->idle_timeout_ms, LAST_LINE_QUIET_MS) : watch->idle_timeout_ms;
+    if (known->state == FILE_UNTERMINATED)
+        patience_ms = MAX(patience_ms, LAST_LINE_QUIET_MS);
+    else if (known->state != FILE_PARTIAL)
+        return;
+    if (known->overdue || watch->now_ms - known->since_ms < patience_ms)
+        return;
+    known->overdue = true;
+    watch_warn(watch,
+               "%s ends in the middle of a record, and has stopped growing. That record is not "
+               "read, and the job no longer waits for it. It is read if the file is finished%s.",
+               file->info.url,
+               known->state == FILE_UNTERMINATED ? "; if the line is whole, add a newline" : "");
+}
+
+static void count_unread(const struct listed_file *file, struct watch_step *step)
+{
+    const struct watched_file *known = &file->known;
+    struct partition_poll *input = &step->input;
+    int64_t bytes = MAX(file->info.size - known->covered_bytes, 1);
+    if (file->info.size == 0 || (known->state == FILE_READ && !file->is_put_off))
+        return;
+    if (known->state == FILE_REPLACED || known->overdue) {
+        step->abandoned_bytes += known->overdue ? bytes : file->info.size;
+        return;
+    }
+    int64_t place = MAX(file->info.modified_ns, 1);
+    input->left_from = input->left ? MIN(input->left_from, place) : place;
+    input->left_until = MAX(input->left_until, place);
+    input->left += bytes;
+}
+
+int watch_take_slice(struct watch *watch, int64_t slice_bytes, struct watch_step *step)
+{
+    struct listed_file **queue = ARENA_NEW(watch->arena, struct listed_file *, watch->count + 1);
+    size_t count = 0, opened = 0, opened_max = MAX(FEW_FILES, watch->count / POLLS_TO_OPEN_ALL);
+    for (size_t i = 0; i < watch->count; i++) {
+        if (may_have_records(watch, &watch->files[i]))
+            queue[count++] = &watch->files[i];
+    }
+    qsort((void *)queue, count, sizeof *queue, by_time_then_name);
+    slice_bytes = slice_bytes_for(watch->count, slice_bytes);
+    for (size_t i = 0; i < count; i++) {
+        struct listed_file *file = queue[i];
+        int64_t room = slice_bytes - step->input.taken;
+        if (room <= 0 || opened == opened_max) {
+            step->has_more = true;
+            break;
+        }
+        /* Last lines that stay unfinished must not keep later files from their turn. */
+        opened += file->known.state == FILE_UNREAD;
+        if (take_from(watch, file, room, step) < 0 && watch_put_off(watch, file) < 0)
+            return -1;
+        if (!file->is_put_off)
+            check_overdue(watch, file);
+    }
+    for (size_t i = 0; i < watch->count; i++) {
+        if (watch->files[i].known.state == FILE_PARTIAL)
+            check_overdue(watch, &watch->files[i]);
+        count_unread(&watch->files[i], step);
+    }
+    return 0;
+}
