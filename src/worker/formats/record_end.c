@@ -133,6 +133,8 @@ static int search_text(struct file_reader *reader, struct record_search search, 
         if (input_extend(input) < 0)
             return -1;
     } while (!input->ended && input->unread.length < strlen(byte_order_mark));
+    if (from == 0 && input_check_start(input, true) < 0)
+        return -1;
     if (search.mid_line)
         finish_line(input, found);
     if (from == 0 && str_starts_with(input->unread, str_of(byte_order_mark)))

@@ -370,6 +370,20 @@ Test(watch, a_corrected_file_resumes_at_the_right_record)
     }
 }
 
+Test(watch, a_corrected_file_may_be_laid_out_anew)
+{
+    struct watcher *watcher = watcher_create(CSV ", dtype: int");
+    watcher->epoch.slice_bytes = 1000;
+    local_put("gs://in/a",
+              scratch_printf("n\n%sbad\n%s", numbered("", 0, 500, ""), numbered("", 501, 900, "")));
+    ASSERT_CONTAINS(watcher_try_catch_up(watcher), "gs://in/a, line 502");
+    local_put("gs://in/a", scratch_printf("n\r\n%s", numbered("", 0, 900, "\r")));
+    watcher_catch_up(watcher);
+    watcher->ahead_ms += 3 * (int64_t)SECOND;
+    ASSERT_READS(watcher, ROWS(0, 900));
+    ASSERT_CONTAINS(watcher_take_notes(watcher), "was changed in the part that had been read");
+}
+
 Test(watch, an_epoch_fails_if_its_file_is_replaced_or_cut_short_after_the_poll)
 {
     struct watcher *watcher = watcher_create(JSON);
@@ -529,6 +543,38 @@ Test(watch, carries_on_from_a_cursor_of_the_first_release)
     struct watcher *watcher = watcher_create(JSON);
     watcher->epoch.cursor = first_release_cursor(-4);
     ASSERT_CONTAINS(watcher_poll(watcher), "its stored position is damaged");
+}
+
+Test(watch, a_name_that_the_first_release_read_can_be_used_again)
+{
+    struct watcher *watcher = watcher_create(JSON);
+    watcher->epoch.cursor = first_release_cursor(9);
+    ASSERT_READS(watcher, "");
+    local_put("gs://in/done", OBJECTS(0, 5));
+    ASSERT_READS(watcher, ROWS(0, 5));
+}
+
+Test(watch, a_damaged_cursor_is_refused_or_gives_one_that_is_sound)
+{
+    struct watcher *watcher = watcher_create(TEXT);
+    local_put_bytes("gs://in/a.gz", packed(COMPRESSION_GZIP, "one\n"));
+    APPEND("gs://in/b", "one\ntw");
+    APPEND("gs://in/c", OBJECTS(0, 200));
+    watcher->epoch.slice_bytes = 500;
+    cr_assert(!watcher_poll(watcher) && !watcher_read(watcher));
+    struct str sound = watcher->epoch.cursor;
+    for (size_t i = 0; i < 4 * sound.length; i++) {
+        char *damaged = arena_copy(scratch_arena(), sound.data, sound.length);
+        damaged[i / 4] = (char)random_next(&watcher->random);
+        watcher->epoch.cursor = (struct str){damaged, sound.length};
+        if (watcher_poll(watcher)) {
+            ASSERT_CONTAINS(watcher->polled.failure, "its stored position is damaged");
+            continue;
+        }
+        cr_assert(watcher->polled.probe.extent >= 0 && watcher_left(watcher) >= 0);
+        watcher->epoch.cursor = watcher->polled.epoch.cursor;
+        cr_assert_null(watcher_poll(watcher), "%s", watcher->polled.failure);
+    }
 }
 
 Test(watch, forgets_removed_files_but_keeps_the_latest_and_all_that_went_with_them)

@@ -4,7 +4,7 @@
 
 #include "worker/formats/compression.h"
 
-enum { EDGE_BYTES = 128 * KIB, HEAD_BYTES = 128, ANCHOR_BYTES = 256 };
+enum { EDGE_BYTES = 128 * KIB, HEAD_BYTES = 128, ANCHOR_BYTES = 256, ANCHOR_SPAN_BYTES = 4 * KIB };
 
 /* Reads `length` bytes, or as many as there are. */
 static ssize_t read_fully(struct decompressor *from, char *into, size_t length, struct error *err)
@@ -42,30 +42,53 @@ int fingerprint_of(struct file_reader *reader, enum compression compression, int
     return 0;
 }
 
-static int hash_few(struct file_reader *reader, int64_t offset, int64_t length, uint64_t *hash)
+static int hash_head(struct file_reader *reader, int64_t covered_bytes, uint32_t *hash)
 {
-    char bytes[MAX(HEAD_BYTES, ANCHOR_BYTES)];
-    ssize_t got = object_read(reader->object, offset, bytes, (size_t)length, reader->op->err);
+    char bytes[HEAD_BYTES];
+    ssize_t got = object_read(reader->object, 0, bytes, (size_t)MIN(covered_bytes, HEAD_BYTES),
+                              reader->op->err);
     if (got < 0)
         return -1;
-    *hash = XXH3_64bits(bytes, (size_t)got);
+    *hash = (uint32_t)XXH3_64bits(bytes, (size_t)got);
     return 0;
+}
+
+/* An anchor leaves out what an editor or `jq` may change throughout a file. */
+static bool counts_in_anchor(char byte)
+{
+    return byte != ' ' && byte != '\t' && byte != '\r';
+}
+
+/* Of the last bytes that count, if there are enough. */
+static uint64_t anchor_of(const char *counted, size_t length)
+{
+    return length < ANCHOR_BYTES ? 0 : XXH3_64bits(counted + length - ANCHOR_BYTES, ANCHOR_BYTES);
+}
+
+static int hash_anchor(struct file_reader *reader, int64_t covered_bytes, uint64_t *anchor)
+{
+    char bytes[ANCHOR_SPAN_BYTES];
+    int64_t from = MAX(covered_bytes - ANCHOR_SPAN_BYTES, 0);
+    ssize_t got =
+        object_read(reader->object, from, bytes, (size_t)(covered_bytes - from), reader->op->err);
+    size_t length = 0;
+    for (ssize_t i = 0; i < got; i++) {
+        if (counts_in_anchor(bytes[i]))
+            bytes[length++] = bytes[i];
+    }
+    *anchor = anchor_of(bytes, length);
+    return got < 0 ? -1 : 0;
 }
 
 int fingerprint_record(struct file_reader *reader, struct watched_file *file)
 {
-    int64_t covered = file->covered_bytes;
-    uint64_t head = 0;
-    if (hash_few(reader, 0, MIN(covered, HEAD_BYTES), &head) < 0 ||
-        fingerprint_of(reader, COMPRESSION_NONE, covered, &file->fingerprint) < 0)
+    if (hash_head(reader, file->covered_bytes, &file->head) < 0 ||
+        fingerprint_of(reader, COMPRESSION_NONE, file->covered_bytes, &file->fingerprint) < 0)
         return -1;
-    file->head = (uint32_t)head;
     file->anchor = 0;
     bool is_half_read_text = file->state == FILE_UNREAD && reader->config->format < FORMAT_AVRO &&
                              file_is_splittable(reader->config, reader->file->url);
-    return is_half_read_text && covered >= ANCHOR_BYTES
-               ? hash_few(reader, covered - ANCHOR_BYTES, ANCHOR_BYTES, &file->anchor)
-               : 0;
+    return is_half_read_text ? hash_anchor(reader, file->covered_bytes, &file->anchor) : 0;
 }
 
 void fingerprint_adopt(struct watched_file *file, const struct watched_file *recorded)
@@ -89,31 +112,34 @@ int fingerprint_matches(struct file_reader *reader, const struct watched_file *f
 int fingerprint_head_matches(struct file_reader *reader, const struct watched_file *file,
                              bool if_too_short)
 {
-    int64_t length = MIN(file->covered_bytes, HEAD_BYTES);
-    uint64_t head = 0;
-    if (reader->file->size < length)
+    uint32_t head = 0;
+    if (reader->file->size < MIN(file->covered_bytes, HEAD_BYTES))
         return if_too_short;
-    return hash_few(reader, 0, length, &head) < 0 ? -1 : (uint32_t)head == file->head;
+    return hash_head(reader, file->covered_bytes, &head) < 0 ? -1 : head == file->head;
 }
 
 int fingerprint_find_anchor(struct file_reader *reader, const struct watched_file *file,
                             int64_t *offset)
 {
-    char *bytes = arena_alloc(reader->arena, ANCHOR_BYTES + EDGE_BYTES);
+    char *bytes = arena_alloc(reader->arena, EDGE_BYTES);
+    char *counted = arena_alloc(reader->arena, ANCHOR_BYTES + EDGE_BYTES);
+    size_t length = 0;
     int found = 0;
-    /* Each piece overlaps the one before it, so that every line's end has its bytes before it. */
     for (int64_t at = 0; at < reader->file->size && found < 2; at += EDGE_BYTES) {
-        ssize_t got =
-            object_read(reader->object, at, bytes, ANCHOR_BYTES - 1 + EDGE_BYTES, reader->op->err);
+        ssize_t got = object_read(reader->object, at, bytes, EDGE_BYTES, reader->op->err);
         if (got < 0)
             return -1;
-        for (ssize_t end = ANCHOR_BYTES; end <= got; end++) {
-            if (bytes[end - 1] == '\n' &&
-                XXH3_64bits(bytes + end - ANCHOR_BYTES, ANCHOR_BYTES) == file->anchor) {
+        for (ssize_t i = 0; i < got; i++) {
+            if (counts_in_anchor(bytes[i]))
+                counted[length++] = bytes[i];
+            if (bytes[i] == '\n' && anchor_of(counted, length) == file->anchor) {
                 found++;
-                *offset = at + end;
+                *offset = at + i + 1;
             }
         }
+        size_t kept = MIN(length, ANCHOR_BYTES);
+        memmove(counted, counted + length - kept, kept);
+        length = kept;
     }
     *offset = found == 1 ? *offset : 0;
     return 0;

@@ -90,27 +90,43 @@ static int measure(struct watch *watch, struct listed_file *file)
     return 0;
 }
 
+/* A file that is restored with its time of modification is older than its absence. */
+static bool was_written_since_it_went(const struct listed_file *file)
+{
+    int64_t missing_since_ms = file->previous->missing_since_ms;
+    return missing_since_ms && file->info.modified_ns / 1000000 > missing_since_ms - COPY_QUIET_MS;
+}
+
 /* Identifies a file that holds what was read under its own name. */
 static int recognise(struct watch *watch, struct listed_file *file)
 {
     const struct watched_file *previous = file->previous;
-    bool is_unchanged = previous->stamp == watch_stamp(&file->info);
     bool is_same_file = previous->identity && previous->identity == file->info.identity;
-    if (previous->state == FILE_UNMEASURED)
+    bool is_made_anew = !is_same_file && was_written_since_it_went(file);
+    if (previous->state == FILE_UNMEASURED && !is_made_anew)
         return watch_inspect(watch, file->info.url) < 0 ? -1 : measure(watch, file);
-    bool is_undecided = previous->state == FILE_CHANGING ||
-                        (previous->state == FILE_REPLACED && watch->config->matches_updated_files);
-    if (is_unchanged && !is_undecided)
-        watch_continue_from(watch, file, previous);
-    if (is_unchanged || previous->covered_bytes == 0 ||
-        (watch_was_long_gone(watch, previous) && !is_same_file))
+    if (previous->stamp == watch_stamp(&file->info)) {
+        bool is_undecided =
+            previous->state == FILE_CHANGING ||
+            (previous->state == FILE_REPLACED && watch->config->matches_updated_files);
+        if (!is_undecided)
+            watch_continue_from(watch, file, previous);
         return 0;
-    int matches = watch_inspect(watch, file->info.url) < 0
-                      ? -1
-                      : fingerprint_matches(&watch->reader, previous);
-    if (matches > 0)
-        watch_continue_changed(watch, file, previous);
-    return MIN(matches, 0);
+    }
+    if (previous->covered_bytes == 0 || (is_made_anew && watch_was_long_gone(watch, previous)))
+        return 0;
+    if (watch_inspect(watch, file->info.url) < 0)
+        return -1;
+    int matches = fingerprint_matches(&watch->reader, previous);
+    if (matches <= 0)
+        return matches;
+    watch_continue_changed(watch, file, previous);
+    if (is_made_anew && watch->op->bundle->result->note_count == 0)
+        bundle_note(watch->op->bundle, NOTE_INFO,
+                    "Step \"%s\": %s was removed and soon came back with the same bytes, which are "
+                    "not read again.",
+                    watch->op->step->name, file->info.url);
+    return 0;
 }
 
 /* Whether the open file may yet prove to hold what was read, once its writer is done. */
