@@ -253,6 +253,23 @@ class Jobs(OnObjectStore):
         self.assert_rows(self.service.rows("stream/out"), [{"ten": i, "n": 10} for i in range(4)])
         self.assertEqual(self.service.names(prefix="tmp/"), [])
 
+    def test_a_watched_object_that_is_uploaded_again_gives_only_its_new_rows(self):
+        def upload(name, text, rows_in_all):
+            self.service.upload(f"again/in/{name}", text)
+            eventually(lambda: len(self.service.rows("again/out")) >= rows_in_all)
+        job = self.service.launch("again", [
+            step("ReadFromCsv", path="gs://work/again/in/*", watch_interval="0.2s"),
+            step("WriteToJson", path="gs://work/again/out")])
+        upload("a", b"n\n0\n1", 2)
+        upload("a", b"n\n0\n1", 2)
+        upload("b.gz.tmp", b"n\n99\n", 2)
+        upload("b.gz", gzip.compress(b"n\n2\n"), 3)
+        upload("a", b"n\n0\n1\n3\n", 4)
+        upload("b.gz", gzip.compress(b"n\n98\n"), 4)
+        eventually(lambda: "b.gz was replaced" in str(self.service.messages(job)))
+        self.service.end(job, "DRAINED")
+        self.assert_rows(self.service.rows("again/out"), [{"n": n} for n in range(4)])
+
     def test_each_format_reads_back_what_it_wrote(self):
         rows = [{"id": i, "text": md5_of(b"%d" % i)} for i in range(20000)]
         self.service.upload("formats/in.json.gz", gzip.compress(
