@@ -34,7 +34,7 @@ struct reader_ops {
     bool (*recall_md5)(const struct object_reader *, unsigned char digest[MD5_BYTES]);
     void (*release)(struct object_reader *); /* all but the reader's own memory and its URL */
     int (*load)(struct object_reader *, int64_t start, int64_t end, struct error *); /* if remote */
-    bool (*has_writer)(struct object_reader *); /* unless remote */
+    enum writers (*writers)(struct object_reader *); /* unless remote */
 };
 
 struct writer_ops {

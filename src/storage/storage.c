@@ -65,9 +65,9 @@ void object_limit(struct object_reader *reader, int64_t size)
     reader->limit = size;
 }
 
-bool object_has_writer(struct object_reader *reader)
+enum writers object_writers(struct object_reader *reader)
 {
-    return !reader->is_remote && reader->ops->has_writer(reader);
+    return reader->is_remote ? WRITERS_NONE : reader->ops->writers(reader);
 }
 
 ssize_t object_read(struct object_reader *reader, int64_t offset, void *into, size_t length,

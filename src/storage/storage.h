@@ -93,8 +93,9 @@ void object_expect_jumps(struct object_reader *reader);
  * RPC_ABORTED.
  */
 void object_limit(struct object_reader *reader, int64_t size);
-/* Whether some process is known to have the file open for writing. Often that cannot be known. */
-bool object_has_writer(struct object_reader *reader);
+/* Whether some process has the file open for writing. Only a local file's owner can find out. */
+enum writers { WRITERS_NONE, WRITERS_SOME, WRITERS_UNKNOWN };
+enum writers object_writers(struct object_reader *reader);
 /* Returns fewer than `length` bytes only at the object's end. */
 ssize_t object_read(struct object_reader *reader, int64_t offset, void *into, size_t length,
                     struct error *err);

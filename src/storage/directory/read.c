@@ -217,19 +217,18 @@ static bool is_on_network(int fd)
  * Linux refuses a read lease on a file that is open for writing. Only the file's owner may ask.
  * A writer that comes while we hold the lease causes a signal, so we choose one that is ignored.
  */
-static bool has_writer(struct object_reader *reader)
+static enum writers writers(struct object_reader *reader)
 {
     int fd = fd_of(reader);
     if (is_on_network(fd) || fcntl(fd, F_SETSIG, SIGURG) < 0)
-        return false;
+        return WRITERS_UNKNOWN;
     if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
-        return errno == EAGAIN;
+        return errno == EAGAIN ? WRITERS_SOME : WRITERS_UNKNOWN;
     fcntl(fd, F_SETLEASE, F_UNLCK);
-    return false;
+    return WRITERS_NONE;
 }
 
-static const struct reader_ops ops = {read_at, descriptor, md5,       recall_md5,
-                                      release, NULL,       has_writer};
+static const struct reader_ops ops = {read_at, descriptor, md5, recall_md5, release, NULL, writers};
 
 struct object_reader *directory_open(const struct storage *storage, const char *url,
                                      struct error *err)

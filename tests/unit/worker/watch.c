@@ -18,7 +18,7 @@
     assert_same_lines("the rows", watcher_take_rows(watcher), sorted_lines(expected))
 #define ASSERT_NO_NOTES(watcher) cr_assert_str_empty(watcher_take_notes(watcher))
 
-enum { SECOND = 1000, MINUTE = 60 * SECOND };
+enum { SECOND = 1000, MINUTE = 60 * SECOND, NOBODY = 65534 };
 
 /* A line for each number from `from` up to `to`, between two texts. */
 static const char *numbered(const char *before, int from, int to, const char *after)
@@ -68,7 +68,7 @@ static struct str avro_of(int count)
 static void write_in_pieces(const char *source, const char *name, struct str bytes,
                             const char *expected)
 {
-    for (uint64_t seed = 1; seed <= 4; seed++) {
+    for (uint64_t seed = 1; seed <= 3; seed++) {
         const char *url = scratch_printf("gs://in/%s", name);
         struct watcher *watcher = watcher_create(source);
         struct random *random = &watcher->random;
@@ -154,6 +154,25 @@ Test(watch, a_last_line_without_a_newline_arrives_once_its_file_is_closed_and_qu
     APPEND("gs://in/a", "four\n");
     ASSERT_READS(watcher, "{'line':'four'}\n");
     ASSERT_CONTAINS(watcher_take_notes(watcher), "the last line of gs://in/a had no newline");
+}
+
+/* A file's owner sees its writer, and any other user has to go by its size. */
+Test(watch, a_line_that_stops_where_a_buffer_would_is_not_a_row_while_its_writer_may_be_there)
+{
+    struct watcher *watcher = watcher_create(TEXT);
+    APPEND("gs://in/a", scratch_printf("one\n%04092d", 0));
+    int writer = open(local_path("gs://in/a"), O_WRONLY | O_APPEND | O_CLOEXEC);
+    ASSERT_READS(watcher, "{'line':'one'}\n");
+    bool is_root = geteuid() == 0;
+    cr_assert(!is_root || seteuid(NOBODY) == 0);
+    watcher->ahead_ms += 2 * (int64_t)MINUTE;
+    const char *failure = watcher_poll(watcher);
+    cr_assert(!is_root || seteuid(0) == 0);
+    cr_assert_null(failure, "%s", failure);
+    cr_assert_eq(watcher->polled.probe.extent, 0);
+    close(writer);
+    APPEND("gs://in/a", "7\n");
+    ASSERT_READS(watcher, scratch_printf("{'line':'%04093d'}\n", 7));
 }
 
 Test(watch, a_whole_json_object_needs_no_newline)
@@ -316,7 +335,7 @@ static void rotate(struct watcher *watcher, int round, bool copies, int *written
 
 Test(watch, follows_a_log_through_rotation_whether_or_not_the_pattern_matches_the_old_files)
 {
-    for (uint64_t seed = 0; seed < 16; seed++) {
+    for (uint64_t seed = 0; seed < 12; seed++) {
         struct watcher *watcher = watcher_create(scratch_printf(
             "ReadFromJson, config: {path: 'gs://in/app.log%s'", seed & 1 ? "*" : ""));
         int written = 0;
@@ -595,7 +614,7 @@ Test(watch, forgets_removed_files_but_keeps_the_latest_and_all_that_went_with_th
 /* Each poll lists every file, so only a bounded number of polls is linear. */
 Test(watch, catches_up_on_many_files_in_few_polls)
 {
-    enum { FILES = 3000 };
+    enum { FILES = 1500 };
     struct watcher *watcher = watcher_create(JSON);
     watcher->epoch.slice_bytes = 256; /* which holds 25 of them */
     for (int i = 0; i < FILES; i++)

@@ -1,5 +1,4 @@
-/* Tells whether a file still starts with the bytes that were read from it. The hashes are stored.
- */
+/* Whether a file still starts with the bytes that were read from it. The hashes are stored. */
 #pragma once
 
 #include "worker/connectors/watch/cursor.h"

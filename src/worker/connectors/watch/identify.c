@@ -136,7 +136,8 @@ static int may_be_rewritten(struct watch *watch, const struct watched_file *prev
     bool is_still =
         previous->state == FILE_CHANGING && previous->stamp == watch_stamp(info) &&
         watch->now_ms - MAX(previous->since_ms, info->changed_ns / 1000000) >= COPY_QUIET_MS;
-    if (watch_arrived_whole(watch) || (is_still && !object_has_writer(watch->reader.object)))
+    if (watch_arrived_whole(watch) ||
+        (is_still && object_writers(watch->reader.object) != WRITERS_SOME))
         return 0;
     if (previous->anchor)
         return 1;

@@ -48,7 +48,7 @@ bool watch_arrived_whole(const struct watch *watch)
 {
     return object_is_remote(watch->reader.object) ||
            (watch->opened.changed_ns > watch->opened.modified_ns &&
-            !object_has_writer(watch->reader.object));
+            object_writers(watch->reader.object) != WRITERS_SOME);
 }
 
 void watch_add_file(struct watch *watch, const struct object_info *info, bool outside)

@@ -37,8 +37,7 @@ struct watch {
 
 /* Opens the file in the watch's reader, which sees no byte that is written afterwards. */
 int watch_inspect(struct watch *watch, const char *url);
-/* After a failure: puts the file off if it was only removed or changed meanwhile, and else fails.
- */
+/* After a failure: puts the file off if it was only removed or changed, and otherwise fails. */
 int watch_put_off(struct watch *watch, struct listed_file *file);
 /* Records that the file has been seen like this, with what was read of it intact. */
 void watch_notice(const struct watch *watch, struct watched_file *known,

@@ -1,4 +1,5 @@
 /* Follows content that has gone to another name: by a rename, or by log rotation of any kind. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/name_index.h"
@@ -94,6 +95,7 @@ static int add_rotated_files(struct watch *watch)
                 0)
                 return -1;
         }
+        assert(listings);
         const struct rotated_files *rotated = &listings[name_index_find(&folders, folder)];
         struct hash_list found = hash_list_find(rotated->by_origin, watch_name(url));
         for (size_t j = 0; j < found.count; j++) {

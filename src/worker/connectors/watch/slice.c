@@ -14,15 +14,14 @@ enum {
     FEW_FILES = 1000,
     POLLS_TO_OPEN_ALL = 8,
     SLICE_BYTES_PER_FILE = 16 * KIB,
-    /* Checking an archive means unpacking it twice, which a large one that arrived whole is spared.
-     */
+    /* A larger archive that arrived whole is not checked, since that would unpack it twice. */
     CHECKED_ARCHIVE_BYTES_MAX = MIB,
+    WRITE_BLOCK_BYTES = 4 * KIB,
 };
 
 static int64_t slice_bytes_for(size_t file_count, int64_t asked_bytes)
 {
-    /* The scheduler asks for very little where rows are slow, and then listing costs less than
-     * they. */
+    /* Where rows are slow, the scheduler asks for very little, and listing matters less. */
     int64_t per_file = MIN(asked_bytes / 4, SLICE_BYTES_PER_FILE);
     return MAX(MAX(asked_bytes, 1), ((int64_t)file_count - FEW_FILES) * per_file);
 }
@@ -39,12 +38,16 @@ static bool tail_is_whole(const struct watch *watch, const struct watched_file *
     struct object_reader *object = watch->reader.object;
     if (tail != TAIL_UNTERMINATED && tail != TAIL_SHORT)
         return tail == TAIL_CLOSED;
-    if (object_has_writer(object))
+    enum writers writers = object_writers(object);
+    if (writers == WRITERS_SOME)
         return false;
     /* An object in S3 appears whole, and an archive shows where it ends. */
     if (!known->grew && (object_is_remote(object) || is_compressed(watch)))
         return true;
-    if (tail == TAIL_SHORT && (known->grew || !watch_arrived_whole(watch)))
+    /* A writer with a buffer stops at the end of a block, and may stay there for hours. */
+    bool is_suspect = tail == TAIL_SHORT ||
+                      (writers == WRITERS_UNKNOWN && watch->opened.size % WRITE_BLOCK_BYTES == 0);
+    if (is_suspect && (known->grew || !watch_arrived_whole(watch)))
         return false;
     return watch->now_ms - known->since_ms >= LAST_LINE_QUIET_MS;
 }

@@ -33,6 +33,5 @@ int watch_poll(struct op *op, struct str cursor, int64_t slice_bytes, struct wat
 
 void file_ranges_codec(struct codec *codec, struct file_ranges *ranges);
 
-/* Opens the range's file, which then ends where the range does. It may have grown since the poll.
- */
+/* Opens the range's file, which then ends where the range does, even if it has grown. */
 int watch_open(struct file_reader *reader, const struct file_range *range);
