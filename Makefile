@@ -43,7 +43,7 @@ LIBRARY := $(filter-out src/cli/main.c,$(SOURCES)) build/embedded.c
 BUILD = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 .PHONY: all parquet run test test-unit test-e2e test-failover test-clients test-console \
-	test-cluster test-races test-install fuzz soak openapi bench install deb lint format clean
+	test-kafka test-cluster test-races test-install fuzz soak openapi bench install deb lint format clean
 .DELETE_ON_ERROR:
 
 all:
@@ -199,6 +199,15 @@ test-clients:
 	@+$(BUILD) build/checked/millrace
 	$(SANITIZE) CLIENTS_PREFIX='$(CLIENTS_PREFIX)' scripts/offline timeout 1500 \
 		/usr/bin/python3 -B -m unittest discover --start-directory tests/clients --verbose $(TEST_FLAGS)
+
+# Two real Kafka brokers, and Kafka's own tools.
+KAFKA_PREFIX ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/millrace-kafka
+test-kafka:
+	@scripts/install-packages run test kafka
+	@scripts/install-kafka '$(KAFKA_PREFIX)'
+	@+$(BUILD) build/checked/millrace
+	$(SANITIZE) KAFKA_PREFIX='$(KAFKA_PREFIX)' scripts/offline timeout 1200 \
+		/usr/bin/python3 -B -m unittest --verbose tests/kafka/test_kafka.py $(TEST_FLAGS)
 
 # The console, in Chromium.
 CONSOLE_PREFIX ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/millrace-console

@@ -109,13 +109,24 @@ static void search_json(json_t *found, json_t *value, bool is_secret)
     }
 }
 
+/* A schema registry's `basic.auth.user.info` reads USER:PASSWORD. */
+static void search_user_info(json_t *found, const struct node *value)
+{
+    const char *colon = value->kind == NODE_SCALAR ? strchr(value->text, ':') : NULL;
+    if (colon)
+        add(found, str_of(colon + 1));
+}
+
 static void search_node(json_t *found, const struct node *node, bool is_secret)
 {
     if (node->kind == NODE_SCALAR)
         search_text(found, node->text, is_secret);
-    for (size_t i = 0; i < node->count; i++)
-        search_node(found, node->items[i],
-                    is_secret || (node->kind == NODE_MAPPING && names_secret(node->keys[i]->text)));
+    for (size_t i = 0; i < node->count; i++) {
+        const char *name = node->kind == NODE_MAPPING ? node->keys[i]->text : "";
+        if (ends_with(name, "auth.user.info"))
+            search_user_info(found, node->items[i]);
+        search_node(found, node->items[i], is_secret || names_secret(name));
+    }
 }
 
 static bool connects(enum step_kind kind)

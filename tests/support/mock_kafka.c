@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
+#include "worker/connectors/kafka_wire.h"
 
 struct mock_kafka *mock_kafka_start(const char *topic, int partitions)
 {
@@ -43,33 +43,21 @@ void mock_kafka_flush(struct mock_kafka *kafka)
     cr_assert_eq(rd_kafka_flush(kafka->producer, PATIENCE_MS), 0);
 }
 
-static void add_number(struct buffer *out, int64_t number, int bytes)
-{
-    while (bytes--)
-        buffer_add_byte(out, (char)(number >> (8 * bytes)));
-}
-
-static void add_sized(struct buffer *out, struct str content, int size_bytes)
-{
-    add_number(out, (int64_t)content.length, size_bytes);
-    buffer_add_str(out, content);
-}
-
 /* A record batch that holds one commit marker. The mock writes none of its own. */
 static struct str marker_batch(void)
 {
     static const char record[] = {32, 0, 0, 0, 8, 0, 0, 0, 1, 12, 0, 0, 0, 0, 0, 0, 0};
     enum { MAGIC = 2, TRANSACTIONAL_CONTROL = 0x30, UNUSED_BYTES = 4 + 8 + 8 + 8 + 2 + 4 };
     struct buffer *body = buffer_in(scratch_arena()), *batch = buffer_in(scratch_arena());
-    add_number(body, 0, 4); /* leader epoch */
-    add_number(body, MAGIC, 1);
-    add_number(body, 0, 4); /* a checksum that nobody checks */
-    add_number(body, TRANSACTIONAL_CONTROL, 2);
+    kafka_add_int(body, 0, 4); /* leader epoch */
+    kafka_add_int(body, MAGIC, 1);
+    kafka_add_int(body, 0, 4); /* a checksum that nobody checks */
+    kafka_add_int(body, TRANSACTIONAL_CONTROL, 2);
     buffer_add(body, (char[UNUSED_BYTES]){0}, UNUSED_BYTES);
-    add_number(body, 1, 4);
+    kafka_add_int(body, 1, 4);
     buffer_add(body, record, sizeof record);
-    add_number(batch, 0, 8); /* base offset */
-    add_sized(batch, buffer_str(body), 4);
+    kafka_add_int(batch, 0, 8); /* base offset */
+    kafka_add_text(batch, buffer_str(body), 4);
     return buffer_str(batch);
 }
 
@@ -80,12 +68,12 @@ void mock_kafka_mark(struct mock_kafka *kafka, const char *topic, int partition)
                                     {-1, 2}, {1, 2}, {1000, 4}, {1, 4}};
     struct buffer *request = buffer_in(scratch_arena()), *frame = buffer_in(scratch_arena());
     for (size_t i = 0; i < COUNT_OF(header); i++)
-        add_number(request, header[i][0], header[i][1]);
-    add_sized(request, str_of(topic), 2);
-    add_number(request, 1, 4);
-    add_number(request, partition, 4);
-    add_sized(request, marker_batch(), 4);
-    add_sized(frame, buffer_str(request), 4);
+        kafka_add_int(request, header[i][0], (size_t)header[i][1]);
+    kafka_add_text(request, str_of(topic), 2);
+    kafka_add_int(request, 1, 4);
+    kafka_add_int(request, partition, 4);
+    kafka_add_text(request, marker_batch(), 4);
+    kafka_add_text(frame, buffer_str(request), 4);
 
     mock_kafka_flush(kafka);
     uint16_t port = (uint16_t)strtol(strchr(kafka->servers, ':') + 1, NULL, 10);
@@ -96,6 +84,25 @@ void mock_kafka_mark(struct mock_kafka *kafka, const char *topic, int partition)
               write(fd, frame->data, frame->length) == (ssize_t)frame->length &&
               read(fd, reply, sizeof reply) > 0);
     close(fd);
+}
+
+int64_t mock_kafka_committed(struct mock_kafka *kafka, const char *group, const char *topic,
+                             int partition)
+{
+    char problem[256];
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_log_cb(conf, NULL);
+    cr_assert_eq(
+        rd_kafka_conf_set(conf, "bootstrap.servers", kafka->servers, problem, sizeof problem), 0);
+    cr_assert_eq(rd_kafka_conf_set(conf, "group.id", group, problem, sizeof problem), 0);
+    rd_kafka_t *consumer = rd_kafka_new(RD_KAFKA_CONSUMER, conf, problem, sizeof problem);
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(list, topic, partition);
+    cr_assert_eq(rd_kafka_committed(consumer, list, PATIENCE_MS), 0);
+    int64_t offset = list->elems[0].offset;
+    rd_kafka_topic_partition_list_destroy(list);
+    rd_kafka_destroy_flags(consumer, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    return offset;
 }
 
 const char *mock_kafka_records(struct mock_kafka *kafka, const char *topic, const char *format)

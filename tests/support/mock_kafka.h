@@ -23,5 +23,9 @@ void mock_kafka_flush(struct mock_kafka *kafka);
 /* Appends the marker that ends a transaction: an offset that holds no record. */
 void mock_kafka_mark(struct mock_kafka *kafka, const char *topic, int partition);
 
+/* What the group has committed, or a negative number. */
+int64_t mock_kafka_committed(struct mock_kafka *kafka, const char *group, const char *topic,
+                             int partition);
+
 /* A topic's records as kcat prints them with that format. A null reads NULL. */
 const char *mock_kafka_records(struct mock_kafka *kafka, const char *topic, const char *format);

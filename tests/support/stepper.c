@@ -29,7 +29,7 @@ static struct work_result attempt(struct stepper *stepper, struct work_item item
     struct work_result result;
     item.attempt = ++attempts;
     item.epoch.streaming = true;
-    item.epoch.now = clock_wall_us();
+    item.epoch.now = clock_wall_us() + stepper->later_us;
     engine_run(stepper->engine, &item, &(struct item_controls){0}, scratch_arena(), &result);
     for (size_t i = 0; i < result.note_count; i++)
         buffer_printf(stepper->notes, "%s\n", result.notes[i].text);
@@ -44,6 +44,7 @@ const char *stepper_poll(struct stepper *stepper)
 {
     struct epoch_item asked = {.cursor = stepper->cursor,
                                .slice_bytes = stepper->slice_bytes,
+                               .stopping = stepper->stopping,
                                .wants_schema = !stepper->schemas[0].length};
     stepper->polled = attempt(stepper, (struct work_item){.kind = WORK_POLL, .epoch = asked});
     if (asked.wants_schema)
@@ -54,6 +55,12 @@ const char *stepper_poll(struct stepper *stepper)
 const char *stepper_read(struct stepper *stepper, struct random *random)
 {
     const char *failure = stepper_poll(stepper);
+    return failure ? failure : stepper_run(stepper, random);
+}
+
+const char *stepper_run(struct stepper *stepper, struct random *random)
+{
+    const char *failure = NULL;
     struct work_item item = {.kind = WORK_RUN,
                              .start = stepper->polled.probe.extent,
                              .first = POSITION_UNKNOWN,

@@ -11,6 +11,8 @@ struct stepper {
     struct engine *engine;
     struct str cursor, schemas[2];
     int64_t slice_bytes;
+    int64_t later_us; /* how far the items' clock is ahead */
+    bool stopping;
     struct work_result polled;
     struct exchange_block *blocks; /* from the latest slice */
     size_t block_count;
@@ -23,7 +25,9 @@ void stepper_destroy(struct stepper *stepper);
 
 /* Each returns the failure, or NULL. */
 const char *stepper_poll(struct stepper *stepper);
-/* Polls and runs the slice, cut at random and last piece first. Success moves the cursor. */
+/* Runs the slice that was polled, cut at random and last piece first. Success moves the cursor. */
+const char *stepper_run(struct stepper *stepper, struct random *random);
+/* Does both. */
 const char *stepper_read(struct stepper *stepper, struct random *random);
 /* Runs the second stage on the latest slice's blocks. Threads may call it, each with an engine. */
 const char *stepper_deliver(const struct stepper *stepper, struct engine *engine,

@@ -3,34 +3,42 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/clock.h"
 #include "pipeline/transforms/files.h"
+#include "pipeline/transforms/kafka_avro.h"
 
-#define COMMON_KEYS "topic", "bootstrap_servers", "format", "key_field", "error_handling"
+#define WRITTEN_PART_KEYS "key_field", "record_timestamp_field", "headers_field"
+#define COMMON_KEYS \
+    "topic", "bootstrap_servers", "format", "schema", WRITTEN_PART_KEYS, "error_handling"
 #define PROTO_KEYS "file_descriptor_path", "message_name"
 #define REGISTRY_KEYS "confluent_schema_registry_url", "confluent_schema_registry_subject"
 
-enum {
-    MESSAGE_BYTES_DEFAULT = 1000 * 1000,
-    RECORD_FRAMING_BYTES = 128, /* which counts against that limit too */
-};
+static const char *const part_keys[KAFKA_PART_COUNT] = {WRITTEN_PART_KEYS, "topic_field"};
+
+static bool has_any(const struct node *config, const char *const *keys)
+{
+    while (*keys && !node_get(config, *keys))
+        keys++;
+    return *keys != NULL;
+}
 
 static int parse_format(struct context *context, const struct node *config,
                         enum kafka_format *format)
 {
     const char *name = "";
-    int choice = 0;
+    bool has_registry = has_any(config, KEYS(REGISTRY_KEYS));
+    int choice = KAFKA_AVRO;
     if (node_text(context, config, "format", &name) < 0)
         return -1;
-    bool lacking = strcasecmp(name, "AVRO") == 0 || strcasecmp(name, "PROTO") == 0;
-    for (const char *const *key = KEYS(PROTO_KEYS, REGISTRY_KEYS); *key; key++)
-        lacking |= node_get(config, *key) != NULL;
-    if (lacking)
+    if (strcasecmp(name, "PROTO") == 0 || has_any(config, KEYS(PROTO_KEYS)))
         return node_fail(context, config,
-                         "Avro, Protobuf and schema registries are not supported by Millrace; "
-                         "format must be RAW, STRING or JSON");
-    if (!node_require(context, config, "format") ||
-        node_choice(context, config, "format", KEYS("RAW", "STRING", "JSON"), &choice) < 0)
+                         "Protobuf is not supported by Millrace; format must be RAW, STRING, JSON "
+                         "or AVRO");
+    if ((!has_registry && !node_require(context, config, "format")) ||
+        node_choice(context, config, "format", KEYS("RAW", "STRING", "JSON", "AVRO"), &choice) < 0)
         return -1;
+    if (has_registry && choice != KAFKA_AVRO)
+        return node_fail(context, config, "a schema registry goes only with the format AVRO");
     *format = (enum kafka_format)choice;
     return 0;
 }
@@ -40,22 +48,27 @@ static struct kafka_config *parse_common(struct builder *builder, struct step *s
 {
     struct context *context = &builder->context;
     struct kafka_config *kafka = STEP_CONFIG(builder, step, struct kafka_config);
-    kafka->key_field = node_get(config, "key_field");
     if (kafka_parse_settings(builder, config, side, &kafka->settings) < 0 ||
         parse_format(context, config, &kafka->format) < 0 ||
-        (kafka->key_field && node_expect(context, kafka->key_field, NODE_SCALAR, "key_field") < 0))
+        (kafka->format == KAFKA_AVRO && kafka_parse_avro(context, config, kafka) < 0))
         return NULL;
+    for (size_t part = 0; part < KAFKA_PART_COUNT; part++) {
+        const struct node *field = kafka->fields[part] = node_get(config, part_keys[part]);
+        kafka->slots[part] = -1;
+        if (field && node_expect(context, field, NODE_SCALAR, part_keys[part]) < 0)
+            return NULL;
+    }
     return kafka;
 }
 
 /* Beam takes the JSON Schema as text; a mapping will do too. */
-static int parse_schema(struct context *context, const struct node *schema,
-                        struct kafka_config *kafka)
+static int parse_json_schema(struct context *context, const struct node *schema,
+                             struct kafka_config *kafka)
 {
-    if (!schema)
+    if (!schema || kafka->format == KAFKA_AVRO)
         return 0;
     if (kafka->format != KAFKA_JSON)
-        return node_fail(context, schema, "schema goes only with the format JSON");
+        return node_fail(context, schema, "schema goes only with the formats JSON and AVRO");
     const struct node *parsed = schema->kind == NODE_SCALAR
                                     ? yaml_parse(str_of(schema->text), context->arena, context->err)
                                     : schema;
@@ -63,44 +76,105 @@ static int parse_schema(struct context *context, const struct node *schema,
                   : node_blame(context, schema);
 }
 
+static int parse_start_time(struct context *context, const struct node *time, int64_t *time_ms)
+{
+    int64_t time_us = 0;
+    *time_ms = -1;
+    if (!time)
+        return 0;
+    if (time->kind == NODE_SCALAR && time->scalar.type == VALUE_INT)
+        *time_ms = time->scalar.integer;
+    else if (time->kind == NODE_SCALAR && clock_parse(time->text, true, &time_us) && time_us >= 0)
+        *time_ms = (time_us + 999) / 1000;
+    if (*time_ms >= 0)
+        return 0;
+    return node_fail(context, time,
+                     "start_read_time must be milliseconds since 1970, or a time since then such "
+                     "as 2026-01-31T09:00:00Z");
+}
+
+static int parse_start_and_end(struct context *context, const struct node *config,
+                               struct kafka_config *kafka)
+{
+    const char *const *starts = KEYS("latest", "earliest", "none");
+    const char *group = kafka_property_or(&kafka->settings, "group.id", "");
+    int start = KAFKA_LATEST;
+    int64_t seconds = 0;
+    if (node_choice(context, node_get(config, "consumer_config"), "auto.offset.reset", starts,
+                    &start) < 0 ||
+        node_choice(context, config, "auto_offset_reset_config", starts, &start) < 0 ||
+        parse_start_time(context, node_get(config, "start_read_time"), &kafka->start_time_ms) < 0 ||
+        node_integer(context, config, "max_read_time_seconds", 1, INT32_MAX, &seconds) < 0)
+        return -1;
+    kafka->start = (enum kafka_start)start;
+    kafka->group = *group ? group : NULL;
+    kafka->max_read_time_us = seconds * 1000 * 1000;
+    if (start == KAFKA_NO_START && !kafka->group && kafka->start_time_ms < 0)
+        return node_fail(context, config,
+                         "an offset reset of none needs a group.id whose offsets to start from");
+    return 0;
+}
+
+/*
+ * A cursor names its topics, so they may change. But the first stored form names none, and so one
+ * topic has to stay. So does the kind of the rows, for the sake of the learnt fields.
+ */
+static const char *state_meaning(const struct kafka_config *kafka, struct arena *arena)
+{
+    const char *rows = kafka->format == KAFKA_JSON   ? "JSON objects"
+                       : kafka->format == KAFKA_AVRO ? "Avro records"
+                                                     : "payloads";
+    return arena_printf(arena, "offsets of %s in the Kafka topic %s", rows,
+                        kafka->settings.topics[0]);
+}
+
 static int parse_read(struct builder *builder, struct step *step, const struct node *config)
 {
     struct context *context = &builder->context;
     struct kafka_config *kafka = parse_common(builder, step, config, KAFKA_CONSUMER);
-    const char *const *starts = KEYS("latest", "earliest");
-    int start = 0;
-    if (!kafka || parse_schema(context, node_get(config, "schema"), kafka) < 0 ||
-        node_choice(context, node_get(config, "consumer_config"), "auto.offset.reset", starts,
-                    &start) < 0 ||
-        node_choice(context, config, "auto_offset_reset_config", starts, &start) < 0)
+    int on_loss = 0;
+    if (!kafka || parse_json_schema(context, node_get(config, "schema"), kafka) < 0 ||
+        parse_start_and_end(context, config, kafka) < 0 ||
+        node_choice(context, config, "on_data_loss", KEYS("fail", "continue"), &on_loss) < 0)
         return -1;
-    if (kafka->key_field && kafka->format == KAFKA_JSON)
-        return node_fail(context, kafka->key_field,
-                         "key_field goes only with the formats RAW and STRING");
-    kafka->from_earliest = start == 1;
+    for (size_t part = 0; kafka->format >= KAFKA_JSON && part < KAFKA_PART_COUNT; part++) {
+        if (kafka->fields[part])
+            return node_fail(context, kafka->fields[part],
+                             "%s goes only with the formats RAW and STRING", part_keys[part]);
+    }
+    kafka->continues_on_loss = on_loss == 1;
     step_add_output(builder, step, NULL);
     step->unbounded = true;
-    step->state_meaning = arena_printf(context->arena, "offsets of %s in the Kafka topic %s",
-                                       kafka->format == KAFKA_JSON ? "JSON objects" : "payloads",
-                                       kafka->settings.topic);
+    step->acknowledges = kafka->group != NULL;
+    step->state_meaning = state_meaning(kafka, context->arena);
     return 0;
 }
 
 static int bind_read(struct builder *builder, struct step *step)
 {
-    const struct kafka_config *kafka = step->config;
+    struct kafka_config *kafka = step->config;
     struct schema *schema = step->outputs[0]->schema;
-    if (kafka->format == KAFKA_JSON) {
-        if (kafka->schema)
-            schema_add_declared(schema, kafka->schema);
-        schema->open = !kafka->schema;
+    if (kafka->schema)
+        schema_add_declared(schema, kafka->schema);
+    if (kafka->avro_schema)
+        kafka_add_avro_fields(schema, kafka->avro_schema);
+    if (kafka->format >= KAFKA_JSON) {
+        schema->open = !kafka->schema && !kafka->avro_schema;
         return 0;
     }
-    struct field like = {.type = kafka->format == KAFKA_RAW ? VALUE_BYTES : VALUE_STRING};
-    schema_add(schema, str_of("payload"), like.type);
-    return kafka->key_field
-               ? step_add_field(builder, step, kafka->key_field, kafka->key_field->text, like)
-               : 0;
+    enum value_type text = kafka->format == KAFKA_RAW ? VALUE_BYTES : VALUE_STRING;
+    const enum value_type types[KAFKA_PART_COUNT] = {text, VALUE_INT, VALUE_LIST, VALUE_STRING};
+    schema_add(schema, str_of("payload"), text);
+    for (size_t part = 0; part < KAFKA_PART_COUNT; part++) {
+        const struct node *field = kafka->fields[part];
+        if (!field)
+            continue;
+        kafka->slots[part] = (ssize_t)schema->count;
+        if (step_add_field(builder, step, field, field->text, (struct field){.type = types[part]}) <
+            0)
+            return -1;
+    }
+    return 0;
 }
 
 static int parse_write(struct builder *builder, struct step *step, const struct node *config)
@@ -108,13 +182,9 @@ static int parse_write(struct builder *builder, struct step *step, const struct 
     struct kafka_config *kafka = parse_common(builder, step, config, KAFKA_PRODUCER);
     if (!kafka)
         return -1;
-    size_t message_bytes = MESSAGE_BYTES_DEFAULT;
-    for (size_t i = 0; i < kafka->settings.property_count; i++) {
-        const struct kafka_property *property = &kafka->settings.properties[i];
-        if (strcmp(property->name, "message.max.bytes") == 0)
-            message_bytes = strtoul(property->value, NULL, 0);
-    }
-    kafka->record_bytes_max = message_bytes - RECORD_FRAMING_BYTES;
+    kafka->message_bytes_max = strtoul(
+        kafka_property_or(&kafka->settings, "message.max.bytes", KAFKA_MESSAGE_BYTES_DEFAULT), NULL,
+        0);
     return 0;
 }
 
@@ -122,25 +192,34 @@ static int bind_write(struct builder *builder, struct step *step)
 {
     struct kafka_config *kafka = step->config;
     const struct schema *input = step->inputs[0]->schema;
-    kafka->key_slot = -1;
-    if (kafka->key_field &&
-        (kafka->key_slot = step_require_field(builder, step, 0, kafka->key_field)) < 0)
-        return -1;
-    size_t others = input->count - (kafka->key_field != NULL);
-    if (kafka->format == KAFKA_JSON || input->open || others == 1)
+    for (size_t part = 0; part < KAFKA_PART_COUNT; part++) {
+        if (kafka->fields[part] &&
+            (kafka->slots[part] = step_require_field(builder, step, 0, kafka->fields[part])) < 0)
+            return -1;
+    }
+    size_t others = 0;
+    kafka->payload_slot = -1;
+    for (ssize_t slot = 0; slot < (ssize_t)input->count; slot++) {
+        if (slot != kafka->slots[KAFKA_KEY] && slot != kafka->slots[KAFKA_TIMESTAMP] &&
+            slot != kafka->slots[KAFKA_HEADERS] && others++ == 0)
+            kafka->payload_slot = slot;
+    }
+    if (kafka->format >= KAFKA_JSON || input->open || others == 1)
         return 0;
     return node_fail(&builder->context, step->node,
                      "the formats RAW and STRING need exactly one field%s, but the input has %zu; "
                      "use JSON, or make one field with MapToFields",
-                     kafka->key_field ? " besides the key" : "", others);
+                     others < input->count ? " besides the key, timestamp and headers" : "",
+                     others);
 }
 
 const struct transform transform_read_kafka = {
     .type = "ReadFromKafka",
     .kind = STEP_READ_KAFKA,
     .role = ROLE_SOURCE,
-    .keys = KEYS(COMMON_KEYS, "schema", "consumer_config", "auto_offset_reset_config",
-                 EVENT_TIME_KEYS, PROTO_KEYS, REGISTRY_KEYS),
+    .keys = KEYS(COMMON_KEYS, "topics", "topic_field", "consumer_config",
+                 "auto_offset_reset_config", "start_read_time", "max_read_time_seconds",
+                 "on_data_loss", EVENT_TIME_KEYS, PROTO_KEYS, REGISTRY_KEYS),
     .parse = parse_read,
     .bind = bind_read,
 };
@@ -149,7 +228,7 @@ const struct transform transform_write_kafka = {
     .type = "WriteToKafka",
     .kind = STEP_WRITE_KAFKA,
     .role = ROLE_DELIVERY,
-    .keys = KEYS(COMMON_KEYS, "producer_config_updates", "schema", PROTO_KEYS),
+    .keys = KEYS(COMMON_KEYS, "producer_config_updates", PROTO_KEYS),
     .parse = parse_write,
     .bind = bind_write,
 };

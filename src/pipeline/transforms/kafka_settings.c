@@ -7,9 +7,9 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
-enum { TOPIC_BYTES_MAX = 249, BOTH = KAFKA_CONSUMER | KAFKA_PRODUCER };
+enum { TOPIC_BYTES_MAX = 249, TOPICS_MAX = 1000, BOTH = KAFKA_CONSUMER | KAFKA_PRODUCER };
 
-enum treatment { PASSED, CHOSEN, STORED_FILE, JAAS, NOT_PASSED };
+enum treatment { PASSED, CHOSEN, STORED_FILE, JAAS, OURS, OUR_FILE, SERVERS, IGNORED };
 
 /* Among those left out are the ones that load plugins, run commands or open other files. */
 static const struct allowed {
@@ -17,11 +17,12 @@ static const struct allowed {
     unsigned sides;
     enum treatment treatment;
     const char *renamed;        /* where librdkafka is given it under another name */
-    const char *const *choices; /* for CHOSEN */
+    const char *const *choices; /* for CHOSEN, and perhaps IGNORED */
 } allow_list[] = {
     {"security.protocol", BOTH, .treatment = PASSED},
     {"sasl.mechanism", BOTH, CHOSEN, .choices = KEYS("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")},
-    {"sasl.mechanisms", BOTH, CHOSEN, .choices = KEYS("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")},
+    {"sasl.mechanisms", BOTH, CHOSEN, "sasl.mechanism",
+     .choices = KEYS("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")},
     {"sasl.username", BOTH, .treatment = PASSED},
     {"sasl.password", BOTH, .treatment = PASSED},
     {"sasl.jaas.config", BOTH, .treatment = JAAS},
@@ -31,19 +32,32 @@ static const struct allowed {
     {"ssl.ca.pem", BOTH, .treatment = PASSED},
     {"ssl.certificate.pem", BOTH, .treatment = PASSED},
     {"ssl.key.pem", BOTH, .treatment = PASSED},
+    {"ssl.truststore.certificates", BOTH, PASSED, .renamed = "ssl.ca.pem"},
+    {"ssl.keystore.certificate.chain", BOTH, PASSED, .renamed = "ssl.certificate.pem"},
+    {"ssl.keystore.key", BOTH, PASSED, .renamed = "ssl.key.pem"},
+    {"ssl.truststore.type", BOTH, IGNORED, .choices = KEYS("PEM")},
+    {"ssl.keystore.type", BOTH, IGNORED, .choices = KEYS("PEM")},
     {"ssl.key.password", BOTH, .treatment = PASSED},
     {"ssl.endpoint.identification.algorithm", BOTH, .treatment = PASSED},
+    {"bootstrap.servers", BOTH, .treatment = SERVERS},
     {"client.id", BOTH, .treatment = PASSED},
     {"client.rack", BOTH, .treatment = PASSED},
 
     {"isolation.level", KAFKA_CONSUMER, .treatment = PASSED},
     {"check.crcs", KAFKA_CONSUMER, .treatment = PASSED},
     {"max.partition.fetch.bytes", KAFKA_CONSUMER, .treatment = PASSED},
-    {"auto.offset.reset", KAFKA_CONSUMER, .treatment = NOT_PASSED},
-    {"group.id", KAFKA_CONSUMER, .treatment = NOT_PASSED},
-    {"enable.auto.commit", KAFKA_CONSUMER, .treatment = NOT_PASSED},
+    {"auto.offset.reset", KAFKA_CONSUMER, .treatment = OURS},
+    {"group.id", KAFKA_CONSUMER, .treatment = PASSED},
 
-    {"acks", KAFKA_PRODUCER, CHOSEN, .choices = KEYS("all", "-1")},
+    {"schema.registry.url", BOTH, .treatment = OURS},
+    {"basic.auth.user.info", KAFKA_CONSUMER, .treatment = OURS},
+    {"schema.registry.basic.auth.user.info", KAFKA_CONSUMER, OURS,
+     .renamed = "basic.auth.user.info"},
+    {"bearer.auth.token", KAFKA_CONSUMER, .treatment = OURS},
+    {"schema.registry.ssl.ca.location", KAFKA_CONSUMER, .treatment = OUR_FILE},
+
+    /* Every record waits for all in-sync replicas, which is at least what any of these asks. */
+    {"acks", KAFKA_PRODUCER, IGNORED, .choices = KEYS("all", "-1", "1", "0")},
     {"enable.idempotence", KAFKA_PRODUCER, .treatment = PASSED},
     {"compression.type", KAFKA_PRODUCER, .treatment = PASSED},
     {"linger.ms", KAFKA_PRODUCER, .treatment = PASSED},
@@ -53,16 +67,38 @@ static const struct allowed {
     {"max.request.size", KAFKA_PRODUCER, PASSED, .renamed = "message.max.bytes"},
 };
 
+/* These tune Java's clients in ways that change no record, and Millrace makes its own choice. */
+static const char *const *const ignored_keys =
+    KEYS("allow.auto.create.topics", "auto.commit.interval.ms", "auto.register.schemas",
+         "basic.auth.credentials.source", "bearer.auth.credentials.source", "buffer.memory",
+         "client.dns.lookup", "connections.max.idle.ms", "default.api.timeout.ms",
+         "enable.auto.commit", "enable.metrics.push", "exclude.internal.topics", "fetch.max.bytes",
+         "fetch.max.wait.ms", "fetch.min.bytes", "group.instance.id", "group.protocol",
+         "heartbeat.interval.ms", "key.deserializer", "key.serializer", "max.block.ms",
+         "max.in.flight.requests.per.connection", "max.poll.interval.ms", "max.poll.records",
+         "metadata.max.age.ms", "metadata.max.idle.ms", "metric.reporters", "metrics.num.samples",
+         "metrics.recording.level", "metrics.sample.window.ms", "partition.assignment.strategy",
+         "receive.buffer.bytes", "reconnect.backoff.max.ms", "reconnect.backoff.ms",
+         "request.timeout.ms", "retries", "retry.backoff.max.ms", "retry.backoff.ms",
+         "send.buffer.bytes", "session.timeout.ms", "socket.connection.setup.timeout.max.ms",
+         "socket.connection.setup.timeout.ms", "specific.avro.reader", "ssl.enabled.protocols",
+         "ssl.protocol", "value.deserializer", "value.serializer");
+
 static const struct allowed *find_allowed(struct context *context, const struct node *key,
                                           enum kafka_side side)
 {
     struct nearest nearest = {.typed = key->text};
+    static const struct allowed ignored = {"a Kafka property", .treatment = IGNORED};
+    /* Java's users keep one file for both sides, and each client ignores the other's part. */
     for (size_t i = 0; i < COUNT_OF(allow_list); i++) {
-        if (!(allow_list[i].sides & side))
-            continue;
         if (strcmp(allow_list[i].key, key->text) == 0)
-            return &allow_list[i];
+            return allow_list[i].sides & side ? &allow_list[i] : &ignored;
         nearest_offer(&nearest, allow_list[i].key);
+    }
+    for (const char *const *name = ignored_keys; *name; name++) {
+        if (strcmp(*name, key->text) == 0)
+            return &ignored;
+        nearest_offer(&nearest, *name);
     }
     const char *advice = "docs/kafka.md lists those that are";
     if (starts_with(key->text, "ssl.") && strstr(key->text, "store."))
@@ -145,14 +181,26 @@ static int parse_property(struct builder *builder, const struct node *mapping, s
     if (!allowed || node_expect(context, value, NODE_SCALAR, allowed->key) < 0)
         return -1;
     struct kafka_property property = {allowed->renamed ? allowed->renamed : allowed->key,
-                                      value->text, allowed->treatment == STORED_FILE};
+                                      .value = value->text};
     int choice = 0;
     switch (allowed->treatment) {
-    case NOT_PASSED:
-        return 0;
+    case IGNORED:
+        return allowed->choices
+                   ? node_choice(context, mapping, allowed->key, allowed->choices, &choice)
+                   : 0;
+    case SERVERS:
+        return strcmp(value->text, settings->servers) == 0
+                   ? 0
+                   : node_fail(context, value, "bootstrap.servers differs from bootstrap_servers");
+    case OURS:
+        property.ours = true;
+        break;
     case JAAS:
         return parse_jaas(context, value, settings);
     case STORED_FILE:
+    case OUR_FILE:
+        property.in_storage = true;
+        property.ours = allowed->treatment == OUR_FILE;
         step_add_path(builder, value, false);
         break;
     case CHOSEN:
@@ -175,24 +223,65 @@ static bool consists_of(const char *text, const char *characters)
     return *text && !text[strspn(text, characters)];
 }
 
+static int add_topic(struct context *context, const struct node *blame, const char *name,
+                     struct kafka_settings *settings)
+{
+    if (!consists_of(name, NAME_CHARACTERS) || strlen(name) > TOPIC_BYTES_MAX)
+        return node_fail(context, blame, "a topic's name has up to %d letters, digits and `._-`",
+                         TOPIC_BYTES_MAX);
+    for (size_t i = 0; i < settings->topic_count; i++) {
+        if (strcmp(settings->topics[i], name) == 0)
+            return 0;
+    }
+    if (settings->topic_count == TOPICS_MAX)
+        return node_fail(context, blame, "a step may read at most %d topics", TOPICS_MAX);
+    *ARENA_APPEND(context->arena, settings->topics, settings->topic_count) = name;
+    return 0;
+}
+
+/* Beam YAML has `topic`, its Python SDK a list in `topics`, and Google's templates use commas. */
+static int parse_topics(struct context *context, const struct node *config,
+                        struct kafka_settings *settings)
+{
+    const char *key = node_get(config, "topics") ? "topics" : "topic";
+    if (node_get(config, "topics") && node_get(config, "topic"))
+        return node_fail(context, config, "give either topic or topics");
+    const struct node *given = node_require(context, config, key);
+    const struct node *names = given ? node_names(context, config, key) : NULL;
+    if (!names)
+        return -1;
+    for (size_t i = 0; i < names->count; i++) {
+        char *rest = arena_strdup(context->arena, names->items[i]->text);
+        for (const char *name; (name = strsep(&rest, ","));) {
+            if (add_topic(context, given, arena_cstring(context->arena, str_trim(str_of(name))),
+                          settings) < 0)
+                return -1;
+        }
+    }
+    if (settings->topic_count == 0)
+        return node_fail(context, given, "%s names no topic", key);
+    if (settings->topic_count > 1 && settings->side == KAFKA_PRODUCER)
+        return node_fail(context, given, "a step writes to one topic");
+    struct buffer *list = buffer_in(context->arena);
+    for (size_t i = 0; i < settings->topic_count; i++)
+        buffer_printf(list, "%s%s", i ? "," : "", settings->topics[i]);
+    settings->topic_list = buffer_cstring(list);
+    return 0;
+}
+
 int kafka_parse_settings(struct builder *builder, const struct node *config, enum kafka_side side,
                          struct kafka_settings *settings)
 {
     struct context *context = &builder->context;
     *settings = (struct kafka_settings){.side = side};
     if (!node_require(context, config, "bootstrap_servers") ||
-        !node_require(context, config, "topic") ||
         node_text(context, config, "bootstrap_servers", &settings->servers) < 0 ||
-        node_text(context, config, "topic", &settings->topic) < 0)
+        parse_topics(context, config, settings) < 0)
         return -1;
     if (!consists_of(settings->servers, NAME_CHARACTERS ":[], ") ||
         consists_of(settings->servers, ", "))
         return node_fail(context, node_get(config, "bootstrap_servers"),
                          "bootstrap_servers must read HOST:PORT, or several of those with commas");
-    if (!consists_of(settings->topic, NAME_CHARACTERS) || strlen(settings->topic) > TOPIC_BYTES_MAX)
-        return node_fail(context, node_get(config, "topic"),
-                         "topic must be one name, of up to %d letters, digits and `._-`",
-                         TOPIC_BYTES_MAX);
 
     const char *key = side == KAFKA_CONSUMER ? "consumer_config" : "producer_config_updates";
     const struct node *mapping = node_get(config, key);
@@ -203,4 +292,20 @@ int kafka_parse_settings(struct builder *builder, const struct node *config, enu
             return -1;
     }
     return 0;
+}
+
+const struct kafka_property *kafka_property(const struct kafka_settings *settings, const char *name)
+{
+    for (size_t i = settings->property_count; i-- > 0;) {
+        if (strcmp(settings->properties[i].name, name) == 0)
+            return &settings->properties[i];
+    }
+    return NULL;
+}
+
+const char *kafka_property_or(const struct kafka_settings *settings, const char *name,
+                              const char *otherwise)
+{
+    const struct kafka_property *property = kafka_property(settings, name);
+    return property ? property->value : otherwise;
 }

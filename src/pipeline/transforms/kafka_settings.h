@@ -9,11 +9,18 @@ enum kafka_side { KAFKA_CONSUMER = 1, KAFKA_PRODUCER = 2 };
 struct kafka_property {
     const char *name, *value;
     bool in_storage; /* `value` is the URL of a file that holds the real one */
+    bool ours;       /* Millrace acts on it, and librdkafka is not given it */
 };
+
+/* A broker's default `message.max.bytes`, which counts a record together with its framing. */
+#define KAFKA_MESSAGE_BYTES_DEFAULT "1048588"
 
 struct kafka_settings {
     enum kafka_side side;
-    const char *servers, *topic;
+    const char *servers;
+    const char **topics; /* distinct; a producer has one */
+    size_t topic_count;
+    const char *topic_list;            /* with commas, for messages */
     struct kafka_property *properties; /* a later one overrides an earlier */
     size_t property_count;
 };
@@ -21,3 +28,9 @@ struct kafka_settings {
 /* Reads `bootstrap_servers`, `topic`, and `consumer_config` or `producer_config_updates`. */
 int kafka_parse_settings(struct builder *builder, const struct node *config, enum kafka_side side,
                          struct kafka_settings *settings);
+
+/* The one that counts, or NULL. */
+const struct kafka_property *kafka_property(const struct kafka_settings *settings,
+                                            const char *name);
+const char *kafka_property_or(const struct kafka_settings *settings, const char *name,
+                              const char *otherwise);

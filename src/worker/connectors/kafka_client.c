@@ -1,17 +1,23 @@
 #include "worker/connectors/kafka_client.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "worker/connectors/kafka_relay.h"
 
 enum {
-    PEM_BYTES_MAX = MIB,
     PARTITIONS_FRESH_MS = 2000,
     /* A question is asked again and again, so that an abandoned item ends soon. */
     FIRST_TRY_MS = 500,
     LATER_TRY_MS = 1500,
     TRIES = 5,
+    CLOSE_PATIENCE_S = 3,
 };
 
 static const struct {
@@ -34,15 +40,26 @@ static const struct {
     {KAFKA_CONSUMER, "fetch.error.backoff.ms", "100"},
     {KAFKA_CONSUMER, "fetch.max.bytes", "8388608"},
     {KAFKA_CONSUMER, "queued.max.messages.kbytes", "16384"},
+    /* No group is joined. This is how long a commit of offsets waits for a coordinator. */
+    {KAFKA_CONSUMER, "session.timeout.ms", "3000"},
+    {KAFKA_CONSUMER, "enable.auto.offset.store", "false"},
+    {KAFKA_PRODUCER, "message.max.bytes", KAFKA_MESSAGE_BYTES_DEFAULT},
     {KAFKA_PRODUCER, "enable.idempotence", "true"},    /* so that retries keep the order */
     {KAFKA_PRODUCER, "partitioner", "murmur2_random"}, /* as Java's client places keys */
     {KAFKA_PRODUCER, "delivery.timeout.ms", "30000"},
     {KAFKA_PRODUCER, "queue.buffering.max.kbytes", "65536"},
 };
 
+/* What the library's callbacks are given. Its threads may outlast the client, and use only `relay`.
+ */
+struct callback_context {
+    struct kafka_client *client;
+    struct kafka_relay *relay;
+};
+
 static void note_trouble(rd_kafka_t *handle, int code, const char *reason, void *opaque)
 {
-    struct kafka_client *client = opaque;
+    struct kafka_client *client = ((struct callback_context *)opaque)->client;
     (void)handle;
     if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
         client->unreachable = true;
@@ -52,51 +69,115 @@ static void note_trouble(rd_kafka_t *handle, int code, const char *reason, void 
 
 static void note_undelivered(rd_kafka_t *handle, const rd_kafka_message_t *message, void *opaque)
 {
-    struct kafka_client *client = opaque;
+    struct kafka_client *client = ((struct callback_context *)opaque)->client;
     (void)handle;
     if (!client->undelivered)
         client->undelivered = message->err;
 }
 
-static int set_property(struct op *op, rd_kafka_conf_t *conf, struct kafka_property property)
+static int connect_by_relay(int fd, const struct sockaddr *address, int length, const char *broker,
+                            void *opaque)
 {
-    struct bundle *bundle = op->bundle;
+    struct callback_context *context = opaque;
+    return kafka_relay_connect(context->relay, fd, address, (socklen_t)length, broker);
+}
+
+/* A NULL value is left out. */
+static int set_property(struct kafka_client *client, rd_kafka_conf_t *conf, const char *name,
+                        const char *value)
+{
     char problem[256];
-    if (property.in_storage) {
-        struct buffer *pem = buffer_in(bundle->arena);
-        if (storage_read_all(&bundle->storage, property.value, PEM_BYTES_MAX, pem, op->err) < 0)
-            return -1;
-        property.value = buffer_cstring(pem);
-    }
-    if (rd_kafka_conf_set(conf, property.name, property.value, problem, sizeof problem))
-        return error_set(op->err, RPC_INVALID_ARGUMENT, "%s", problem);
+    if (value && rd_kafka_conf_set(conf, name, value, problem, sizeof problem))
+        return error_set(client->op->err, RPC_INVALID_ARGUMENT, "%s", problem);
     return 0;
+}
+
+static void close_descriptor(void *fd)
+{
+    close(*(int *)fd);
+}
+
+/* Before version 2.8, librdkafka sends a certificate's intermediates only if they are in a file. */
+static int set_certificate(struct kafka_client *client, rd_kafka_conf_t *conf, const char *chain)
+{
+    struct arena *arena = client->op->bundle->arena;
+    int fd = memfd_create("certificate", MFD_CLOEXEC);
+    if (fd >= 0)
+        arena_defer(arena, close_descriptor, arena_copy(arena, &fd, sizeof fd));
+    if (fd < 0 || write(fd, chain, strlen(chain)) != (ssize_t)strlen(chain))
+        return error_from_errno(client->op->err, "could not pass on the client's certificate");
+    return set_property(client, conf, "ssl.certificate.location",
+                        arena_printf(arena, "/proc/self/fd/%d", fd));
+}
+
+static int set_security(struct kafka_client *client, rd_kafka_conf_t *conf)
+{
+    const struct kafka_security *security = client->security;
+    if (kafka_relay_is_needed(security)) {
+        client->relay = kafka_relay_create(security, &client->arena);
+        rd_kafka_conf_set_connect_cb(conf, connect_by_relay);
+        return set_property(client, conf, "security.protocol", "PLAINTEXT");
+    }
+    if (set_property(client, conf, "ssl.ca.pem", security->authorities) < 0 ||
+        set_property(client, conf, "ssl.key.pem", security->key) < 0)
+        return -1;
+    return security->certificate ? set_certificate(client, conf, security->certificate) : 0;
 }
 
 static int configure(struct kafka_client *client, rd_kafka_conf_t *conf)
 {
     const struct kafka_settings *settings = client->settings;
-    int rc = set_property(client->op, conf,
-                          (struct kafka_property){"bootstrap.servers", .value = settings->servers});
+    int rc = set_property(client, conf, "bootstrap.servers", settings->servers);
     for (size_t i = 0; rc == 0 && i < COUNT_OF(defaults); i++) {
         if (defaults[i].sides & settings->side)
-            rc =
-                set_property(client->op, conf,
-                             (struct kafka_property){defaults[i].name, .value = defaults[i].value});
+            rc = set_property(client, conf, defaults[i].name, defaults[i].value);
     }
-    for (size_t i = 0; rc == 0 && i < settings->property_count; i++)
-        rc = set_property(client->op, conf, settings->properties[i]);
-    rd_kafka_conf_set_opaque(conf, client);
+    for (size_t i = 0; rc == 0 && i < settings->property_count; i++) {
+        const struct kafka_property *property = &settings->properties[i];
+        if (!property->ours && !ends_with(property->name, ".pem"))
+            rc = set_property(client, conf, property->name, property->value);
+    }
     rd_kafka_conf_set_log_cb(conf, NULL);
     rd_kafka_conf_set_error_cb(conf, note_trouble);
     if (settings->side == KAFKA_PRODUCER)
         rd_kafka_conf_set_dr_msg_cb(conf, note_undelivered);
-    return rc;
+    if (rc < 0 || set_security(client, conf) < 0)
+        return -1;
+    struct callback_context context = {client, client->relay};
+    rd_kafka_conf_set_opaque(conf, arena_copy(&client->arena, &context, sizeof context));
+    return 0;
+}
+
+/* Closing a consumer would wait for its group's coordinator, though it has nothing to tell it. */
+static void destroy_handle(void *handle)
+{
+    rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+static void destroy_topic(void *topic)
+{
+    rd_kafka_topic_destroy(topic);
+}
+
+static int open_topics(struct kafka_client *client)
+{
+    const struct kafka_settings *settings = client->settings;
+    client->topics = ARENA_NEW(&client->arena, struct kafka_topic, settings->topic_count);
+    for (size_t i = 0; i < settings->topic_count; i++) {
+        client->topics[i].handle = rd_kafka_topic_new(client->handle, settings->topics[i], NULL);
+        if (!client->topics[i].handle)
+            return kafka_fail(client, "open", rd_kafka_last_error());
+        arena_defer(&client->arena, destroy_topic, client->topics[i].handle);
+    }
+    return 0;
 }
 
 static int start_client(struct kafka_client *client)
 {
     char problem[512];
+    client->security = ARENA_NEW(&client->arena, struct kafka_security, 1);
+    if (kafka_security_load(client->op, client->settings, &client->arena, client->security) < 0)
+        return -1;
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_type_t type =
         client->settings->side == KAFKA_CONSUMER ? RD_KAFKA_CONSUMER : RD_KAFKA_PRODUCER;
@@ -108,33 +189,66 @@ static int start_client(struct kafka_client *client)
         rd_kafka_conf_destroy(conf);
         return -1;
     }
-    client->topic = rd_kafka_topic_new(client->handle, client->settings->topic, NULL);
-    return client->topic ? 0 : kafka_fail(client, "open", rd_kafka_last_error());
+    arena_defer(&client->arena, destroy_handle, client->handle);
+    return open_topics(client);
+}
+
+static void *free_arena(void *arena)
+{
+    arena_free(arena);
+    free(arena);
+    return NULL;
+}
+
+/*
+ * librdkafka may never finish closing once a topic has been deleted under it. So another thread
+ * frees the client, and is left behind if it takes long.
+ */
+static void free_without_hanging(struct arena arena)
+{
+    struct arena *moved = must_calloc(1, sizeof *moved);
+    struct timespec deadline;
+    pthread_t thread;
+    *moved = arena;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += CLOSE_PATIENCE_S;
+    if (pthread_create(&thread, NULL, free_arena, moved) != 0) {
+        free_arena(moved);
+    } else if (pthread_timedjoin_np(thread, NULL, &deadline) != 0) {
+        pthread_detach(thread);
+        log_warning("a Kafka client is slow to close, and is no longer waited for");
+    }
 }
 
 static void stop_client(void *resource)
 {
     struct kafka_client *client = resource;
     free(client->cluster_id);
-    if (client->topic)
-        rd_kafka_topic_destroy(client->topic);
-    if (client->handle)
-        rd_kafka_destroy(client->handle);
+    free_without_hanging(client->arena);
     *client = (struct kafka_client){0};
+}
+
+int kafka_fail_because(struct kafka_client *client, const char *action, const char *reason)
+{
+    const struct kafka_settings *settings = client->settings;
+    client->broken = true;
+    return error_set(client->op->err, RPC_UNAVAILABLE,
+                     "could not %s the Kafka topic%s %.1000s at %s: %s", action,
+                     settings->topic_count > 1 ? "s" : "", settings->topic_list, settings->servers,
+                     reason);
 }
 
 int kafka_fail(struct kafka_client *client, const char *action, rd_kafka_resp_err_t code)
 {
     rd_kafka_poll(client->handle, 0);
-    client->broken = true;
+    if (client->relay)
+        kafka_relay_trouble(client->relay, client->trouble, sizeof client->trouble);
     /* Its timings would make every repeat of one failure look new. */
     char *timing = strstr(client->trouble, " (after ");
     if (timing)
         *timing = '\0';
     bool local = code < RD_KAFKA_RESP_ERR__END && *client->trouble;
-    return error_set(client->op->err, RPC_UNAVAILABLE, "could not %s the Kafka topic %s at %s: %s",
-                     action, client->settings->topic, client->settings->servers,
-                     local ? client->trouble : rd_kafka_err2str(code));
+    return kafka_fail_because(client, action, local ? client->trouble : rd_kafka_err2str(code));
 }
 
 typedef rd_kafka_resp_err_t question_fn(struct kafka_client *client, void *answer, int timeout_ms);
@@ -154,49 +268,101 @@ static int ask(struct kafka_client *client, question_fn *question, void *answer)
     }
 }
 
-static rd_kafka_resp_err_t count_partitions(struct kafka_client *client, void *count,
+static void note_leader(struct kafka_client *client, const struct rd_kafka_metadata *metadata)
+{
+    for (int i = 0; i < metadata->broker_cnt; i++) {
+        const struct rd_kafka_metadata_broker *broker = &metadata->brokers[i];
+        if (i > 0 && broker->id != metadata->topics[0].partitions[0].leader)
+            continue;
+        snprintf(client->some_leader.host, sizeof client->some_leader.host, "%s", broker->host);
+        client->some_leader.port = broker->port;
+    }
+}
+
+static rd_kafka_resp_err_t count_partitions(struct kafka_client *client, void *answer,
                                             int timeout_ms)
 {
+    struct kafka_topic *topic = answer;
     const struct rd_kafka_metadata *metadata = NULL;
     rd_kafka_resp_err_t code =
-        rd_kafka_metadata(client->handle, false, client->topic, &metadata, timeout_ms);
+        rd_kafka_metadata(client->handle, false, topic->handle, &metadata, timeout_ms);
     if (code)
         return code;
     code = metadata->topic_cnt ? metadata->topics[0].err : RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
-    if (!code)
-        *(size_t *)count = (size_t)metadata->topics[0].partition_cnt;
+    if (!code && metadata->topics[0].partition_cnt < 1)
+        code = RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+    if (!code) {
+        topic->partition_count = (size_t)metadata->topics[0].partition_cnt;
+        note_leader(client, metadata);
+    }
     rd_kafka_metadata_destroy(metadata);
     return code;
 }
 
-struct kafka_client *kafka_client_of(struct op *op, const struct kafka_settings *settings,
-                                     size_t partition_count)
+int kafka_refresh(struct kafka_client *client)
 {
-    void **kept = bundle_kept(op->bundle, op->step);
-    if (!*kept) {
-        *kept = ARENA_NEW(op->bundle->engine_arena, struct kafka_client, 1);
-        arena_defer(op->bundle->engine_arena, stop_client, *kept);
+    const struct kafka_settings *settings = client->settings;
+    for (size_t i = 0; i < settings->topic_count; i++) {
+        if (ask(client, count_partitions, &client->topics[i]) < 0)
+            return settings->topic_count > 1
+                       ? error_prefix(client->op->err, "topic %s", settings->topics[i])
+                       : -1;
     }
-    struct kafka_client *client = *kept;
+    client->counted_at_ms = clock_monotonic_ms();
+    free(client->cluster_id);
+    client->cluster_id = rd_kafka_clusterid(client->handle, 0);
+    return 0;
+}
+
+struct kafka_kept *kafka_kept_by(struct op *op)
+{
+    void **slot = bundle_kept(op->bundle, op->step);
+    if (!*slot) {
+        struct kafka_kept *kept = ARENA_NEW(op->bundle->engine_arena, struct kafka_kept, 1);
+        arena_defer(op->bundle->engine_arena, stop_client, &kept->client);
+        *slot = kept;
+    }
+    return *slot;
+}
+
+struct kafka_client *kafka_client_of(struct op *op, const struct kafka_settings *settings)
+{
+    struct kafka_client *client = &kafka_kept_by(op)->client;
     if (client->broken)
         stop_client(client);
     client->op = op;
     client->settings = settings;
-    if (!client->handle && start_client(client) < 0)
+    if (!client->handle && start_client(client) < 0) {
+        client->broken = true;
         return NULL;
-    if (client->partition_count >= MAX(partition_count, 1) &&
-        clock_monotonic_ms() - client->counted_at_ms < PARTITIONS_FRESH_MS)
-        return client;
-    if (ask(client, count_partitions, &client->partition_count) < 0)
-        return NULL;
-    client->counted_at_ms = clock_monotonic_ms();
-    free(client->cluster_id);
-    client->cluster_id = rd_kafka_clusterid(client->handle, 0);
-    return client;
+    }
+    bool fresh =
+        client->counted_at_ms && clock_monotonic_ms() - client->counted_at_ms < PARTITIONS_FRESH_MS;
+    return fresh || kafka_refresh(client) == 0 ? client : NULL;
+}
+
+static void destroy_list(void *list)
+{
+    rd_kafka_topic_partition_list_destroy(list);
+}
+
+rd_kafka_topic_partition_list_t *kafka_list_of(const struct kafka_client *client,
+                                               struct kafka_slice slice, int64_t offset,
+                                               struct arena *arena)
+{
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new((int)slice.count);
+    arena_defer(arena, destroy_list, list);
+    for (size_t i = 0; i < slice.count; i++) {
+        const char *topic = client->settings->topics[slice.ranges[i].topic];
+        rd_kafka_topic_partition_list_add(list, topic, slice.ranges[i].partition)->offset = offset;
+    }
+    return list;
 }
 
 struct offset_question {
+    struct kafka_slice slice;
     int64_t which;
+    struct arena *arena;
     int64_t *offsets;
 };
 
@@ -205,24 +371,22 @@ struct offset_question {
 static rd_kafka_resp_err_t list_offsets(struct kafka_client *client, void *answer, int timeout_ms)
 {
     struct offset_question *question = answer;
-    int count = (int)client->partition_count;
-    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(count);
-    for (int i = 0; i < count; i++)
-        rd_kafka_topic_partition_list_add(list, client->settings->topic, i)->offset =
-            question->which;
+    rd_kafka_topic_partition_list_t *list =
+        kafka_list_of(client, question->slice, question->which, question->arena);
     rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(client->handle, list, timeout_ms);
-    for (int i = 0; !code && i < count; i++) {
+    for (int i = 0; !code && i < list->cnt; i++) {
         const rd_kafka_topic_partition_t *found = &list->elems[i];
-        question->offsets[found->partition] = found->offset;
-        code =
-            found->err || found->offset >= 0 ? found->err : RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+        question->offsets[i] = found->offset;
+        code = found->err;
+        if (!code && found->offset < 0 && question->which < 0)
+            code = RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
     }
-    rd_kafka_topic_partition_list_destroy(list);
     return code;
 }
 
-int64_t *kafka_offsets(struct kafka_client *client, int64_t which, struct arena *arena)
+int64_t *kafka_offsets(struct kafka_client *client, struct kafka_slice slice, int64_t which,
+                       struct arena *arena)
 {
-    struct offset_question question = {which, ARENA_NEW(arena, int64_t, client->partition_count)};
+    struct offset_question question = {slice, which, arena, ARENA_NEW(arena, int64_t, slice.count)};
     return ask(client, list_offsets, &question) < 0 ? NULL : question.offsets;
 }

@@ -1,61 +1,78 @@
 #include "worker/connectors/kafka_fetch.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
+#include "worker/connectors/kafka_unread.h"
 
 enum { QUIET_MS = 20, SILENCE_MS_MAX = 30 * 1000 };
 
 struct fetch {
     struct kafka_client *client;
     rd_kafka_queue_t *queue;
-    struct offset_range *left; /* by partition */
-    bool *running;
+    struct kafka_slice left;
+    bool *running; /* by range */
     size_t running_count;
+    size_t latest; /* the range of the latest message */
     int64_t records, bytes;
 };
 
-static void stop_partition(struct fetch *fetch, int32_t partition)
+static rd_kafka_topic_t *topic_of(const struct fetch *fetch, size_t range)
 {
-    if (!fetch->running[partition])
+    return fetch->client->topics[fetch->left.ranges[range].topic].handle;
+}
+
+static void stop_range(struct fetch *fetch, size_t range)
+{
+    if (!fetch->running[range])
         return;
-    rd_kafka_consume_stop(fetch->client->topic, partition);
-    fetch->running[partition] = false;
+    rd_kafka_consume_stop(topic_of(fetch, range), fetch->left.ranges[range].partition);
+    fetch->running[range] = false;
     fetch->running_count--;
 }
 
-static int start_partition(struct fetch *fetch, int32_t partition)
+static int start_range(struct fetch *fetch, size_t range)
 {
-    struct offset_range left = fetch->left[partition];
+    struct offset_range left = fetch->left.ranges[range];
     if (left.start >= left.end)
         return 0;
-    if (rd_kafka_consume_start_queue(fetch->client->topic, partition, left.start, fetch->queue) < 0)
+    if (rd_kafka_consume_start_queue(topic_of(fetch, range), left.partition, left.start,
+                                     fetch->queue) < 0)
         return kafka_fail(fetch->client, "read", rd_kafka_last_error());
-    fetch->running[partition] = true;
+    fetch->running[range] = true;
     fetch->running_count++;
     return 0;
 }
 
-/* The broker has refused the next offset. */
-static int pass_deleted(struct fetch *fetch, int32_t partition)
+/* The broker has refused the next offset. What else than a deletion that means, the next poll says.
+ */
+static int pass_deleted(struct fetch *fetch, size_t range)
 {
     struct kafka_client *client = fetch->client;
-    struct bundle *bundle = client->op->bundle;
-    struct offset_range *left = &fetch->left[partition];
-    stop_partition(fetch, partition);
-    const int64_t *firsts = kafka_offsets(client, RD_KAFKA_OFFSET_BEGINNING, bundle->arena);
-    if (!firsts)
+    struct offset_range *left = &fetch->left.ranges[range];
+    stop_range(fetch, range);
+    const int64_t *first = kafka_offsets(client, (struct kafka_slice){left, 1},
+                                         RD_KAFKA_OFFSET_BEGINNING, client->op->bundle->arena);
+    if (!first)
         return -1;
-    if (firsts[partition] <= left->start)
+    if (*first <= left->start)
         return kafka_fail(client, "read", RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE);
-    int64_t resumed = MIN(firsts[partition], left->end);
-    bundle_note(bundle, NOTE_WARNING,
-                "Records are lost: Kafka deleted offsets %" PRId64 " to %" PRId64
-                " of topic %s, partition %" PRId32 " before step \"%s\" had read them.",
-                left->start, resumed - 1, client->settings->topic, partition,
-                client->op->step->name);
-    left->start = resumed;
-    return start_partition(fetch, partition);
+    struct kafka_loss loss = {KAFKA_DELETED, .resume_at = MIN(*first, left->end)};
+    if (kafka_report_loss(client->op, left, left->start, loss) < 0)
+        return -1;
+    left->start = loss.resume_at;
+    return start_range(fetch, range);
+}
+
+/* -1 if it is of no partition of the slice. Messages come in runs from one. */
+static ssize_t range_of(const struct fetch *fetch, const rd_kafka_message_t *message)
+{
+    if (topic_of(fetch, fetch->latest) == message->rkt &&
+        fetch->left.ranges[fetch->latest].partition == message->partition)
+        return (ssize_t)fetch->latest;
+    for (size_t topic = 0; topic < fetch->client->settings->topic_count; topic++) {
+        if (fetch->client->topics[topic].handle == message->rkt)
+            return kafka_slice_find(fetch->left, (int)topic, message->partition);
+    }
+    return -1;
 }
 
 /*
@@ -65,20 +82,25 @@ static int pass_deleted(struct fetch *fetch, int32_t partition)
 static int take_message(struct fetch *fetch, const rd_kafka_message_t *message,
                         kafka_record_fn *take, void *context)
 {
+    ssize_t found = range_of(fetch, message);
+    if (found < 0)
+        return kafka_fail(fetch->client, "read",
+                          message->err ? message->err : RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION);
+    size_t range = fetch->latest = (size_t)found;
     if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET)
-        return pass_deleted(fetch, message->partition);
+        return pass_deleted(fetch, range);
     if (message->err && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF)
         return kafka_fail(fetch->client, "read", message->err);
-    struct offset_range *left = &fetch->left[message->partition];
+    struct offset_range *left = &fetch->left.ranges[range];
     bool wanted = !message->err && message->offset >= left->start && message->offset < left->end;
     left->start = MAX(left->start, message->offset + !message->err);
     if (left->start >= left->end)
-        stop_partition(fetch, message->partition);
+        stop_range(fetch, range);
     if (!wanted)
         return 0;
     fetch->records++;
     fetch->bytes += (int64_t)(message->len + message->key_len);
-    return take(context, message);
+    return take(context, range, message);
 }
 
 static rd_kafka_message_t *await_message(struct fetch *fetch)
@@ -95,7 +117,7 @@ static rd_kafka_message_t *await_message(struct fetch *fetch)
         /* Besides finding a broker gone, this wakes a fetcher that a full queue had put to sleep.
          */
         struct arena unused = {0};
-        bool reached = kafka_offsets(client, RD_KAFKA_OFFSET_END, &unused);
+        bool reached = kafka_offsets(client, fetch->left, RD_KAFKA_OFFSET_END, &unused);
         arena_free(&unused);
         if (!reached)
             return NULL;
@@ -103,18 +125,31 @@ static rd_kafka_message_t *await_message(struct fetch *fetch)
     return message;
 }
 
+static bool knows_partitions(const struct kafka_client *client, struct kafka_slice slice)
+{
+    for (size_t i = 0; i < slice.count; i++) {
+        size_t topic = (size_t)slice.ranges[i].topic;
+        if (topic >= client->settings->topic_count ||
+            (size_t)slice.ranges[i].partition >= client->topics[topic].partition_count)
+            return false;
+    }
+    return true;
+}
+
 int kafka_fetch(struct kafka_client *client, struct kafka_slice slice, kafka_record_fn *take,
                 void *context)
 {
     struct arena *arena = client->op->bundle->arena;
-    if (slice.count > client->partition_count)
+    if (!knows_partitions(client, slice) && kafka_refresh(client) < 0)
+        return -1;
+    if (!knows_partitions(client, slice))
         return kafka_fail(client, "read", RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART);
     struct fetch fetch = {client, rd_kafka_queue_new(client->handle),
-                          arena_copy(arena, slice.ranges, slice.count * sizeof *slice.ranges),
+                          kafka_slice_copy(slice, arena),
                           .running = ARENA_NEW(arena, bool, slice.count)};
     int rc = 0;
     for (size_t i = 0; rc == 0 && i < slice.count; i++)
-        rc = start_partition(&fetch, (int32_t)i);
+        rc = start_range(&fetch, i);
     while (rc == 0 && fetch.running_count) {
         rd_kafka_message_t *message = await_message(&fetch);
         rc = message ? take_message(&fetch, message, take, context) : -1;
@@ -122,7 +157,7 @@ int kafka_fetch(struct kafka_client *client, struct kafka_slice slice, kafka_rec
             rd_kafka_message_destroy(message);
     }
     for (size_t i = 0; i < slice.count; i++)
-        stop_partition(&fetch, (int32_t)i);
+        stop_range(&fetch, i);
     rd_kafka_queue_destroy(fetch.queue);
     if (fetch.records)
         client->record_bytes = MAX(fetch.bytes / fetch.records, 1);

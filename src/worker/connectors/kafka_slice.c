@@ -1,25 +1,23 @@
 #include "worker/connectors/kafka_slice.h"
 
-enum { CURSOR_VERSION = 1 };
-
-void kafka_cursor_codec(struct codec *codec, struct kafka_cursor *cursor)
-{
-    int version = CURSOR_VERSION;
-    codec_int(codec, &version);
-    codec->failed |= version != CURSOR_VERSION;
-    codec_text(codec, &cursor->cluster_id);
-    CODEC_ARRAY(codec, cursor->offsets, cursor->count);
-    for (size_t i = 0; i < cursor->count; i++)
-        codec_i64(codec, &cursor->offsets[i]);
-}
+#include <stdlib.h>
 
 void kafka_slice_codec(struct codec *codec, struct kafka_slice *slice)
 {
     CODEC_ARRAY(codec, slice->ranges, slice->count);
     for (size_t i = 0; i < slice->count; i++) {
+        codec_int(codec, &slice->ranges[i].topic);
+        codec_int(codec, &slice->ranges[i].partition);
+        codec_i64(codec, &slice->ranges[i].id);
         codec_i64(codec, &slice->ranges[i].start);
         codec_i64(codec, &slice->ranges[i].end);
     }
+}
+
+struct kafka_slice kafka_slice_copy(struct kafka_slice slice, struct arena *arena)
+{
+    return (struct kafka_slice){arena_copy(arena, slice.ranges, slice.count * sizeof *slice.ranges),
+                                slice.count};
 }
 
 int64_t kafka_slice_extent(struct kafka_slice slice)
@@ -30,22 +28,35 @@ int64_t kafka_slice_extent(struct kafka_slice slice)
     return extent;
 }
 
+static int compare_partitions(const void *left, const void *right)
+{
+    const struct offset_range *a = left, *b = right;
+    if (a->topic != b->topic)
+        return a->topic < b->topic ? -1 : 1;
+    return a->partition < b->partition ? -1 : a->partition > b->partition;
+}
+
+ssize_t kafka_slice_find(struct kafka_slice slice, int topic, int partition)
+{
+    struct offset_range wanted = {.topic = topic, .partition = partition};
+    const struct offset_range *found =
+        bsearch(&wanted, slice.ranges, slice.count, sizeof wanted, compare_partitions);
+    return found ? found - slice.ranges : -1;
+}
+
+void kafka_slice_limit(struct kafka_slice slice, int64_t records_max)
+{
+    int64_t total = kafka_slice_extent(slice);
+    for (size_t i = 0; total > records_max && i < slice.count; i++) {
+        struct offset_range *range = &slice.ranges[i];
+        __int128_t share = (__int128_t)(range->end - range->start) * records_max;
+        range->end = range->start + (int64_t)((share + total - 1) / total);
+    }
+}
+
 static int64_t clamp(int64_t offset, struct offset_range range)
 {
     return MIN(MAX(offset, range.start), range.end);
-}
-
-void kafka_slice_limit(struct kafka_slice slice, const int64_t *firsts, int64_t records_max)
-{
-    int64_t total = 0;
-    for (size_t i = 0; i < slice.count; i++)
-        total += slice.ranges[i].end - clamp(firsts[i], slice.ranges[i]);
-    for (size_t i = 0; total > records_max && i < slice.count; i++) {
-        struct offset_range *range = &slice.ranges[i];
-        int64_t first = clamp(firsts[i], *range);
-        __int128_t share = (__int128_t)(range->end - first) * records_max;
-        range->end = first + (int64_t)((share + total - 1) / total);
-    }
 }
 
 void kafka_slice_cut(struct kafka_slice slice, int64_t start, int64_t end)
@@ -53,8 +64,8 @@ void kafka_slice_cut(struct kafka_slice slice, int64_t start, int64_t end)
     int64_t base = 0;
     for (size_t i = 0; i < slice.count; i++) {
         struct offset_range whole = slice.ranges[i];
-        slice.ranges[i] = (struct offset_range){clamp(whole.start + start - base, whole),
-                                                clamp(whole.start + end - base, whole)};
+        slice.ranges[i].start = clamp(whole.start + start - base, whole);
+        slice.ranges[i].end = clamp(whole.start + end - base, whole);
         base += whole.end - whole.start;
     }
 }

@@ -1,54 +1,60 @@
-/* Reads a topic by explicit offsets, which are committed with the job and never to Kafka. */
+/* Makes rows of a slice's records. */
+#include "worker/connectors/kafka_source.h"
 
-#include <inttypes.h>
-
-#include "base/clock.h"
 #include "pipeline/transforms/kafka.h"
+#include "worker/connectors/kafka_avro.h"
 #include "worker/connectors/kafka_fetch.h"
 #include "worker/formats/json_decoder.h"
 
-enum {
-    /* Between polls. The wait grows with the time since there was data. */
-    WAIT_MS_MIN = 25,
-    WAIT_MS_MAX = 400,
-    RECORD_BYTES_GUESS = 256, /* until the thread has fetched some */
-    RECORD_BYTES_LEAST = 64,  /* even an empty one is work */
-    SAMPLE_RECORDS = 10000,
-    SAMPLE_BYTES = 2 * MIB,
-};
+enum { SAMPLE_RECORDS = 10000, SAMPLE_BYTES = 2 * MIB };
 
 struct topic_reader {
     struct op *op;
     const struct kafka_config *config;
+    struct kafka_slice slice;
     struct emitter *emitter; /* NULL while the schema is being learnt */
     struct sample sample;
     struct json_decoder json;
+    struct kafka_avro *avro;
     struct buffer *padded;
-    const char **places; /* by partition, once needed */
+    const char **places; /* by range, once needed */
 };
+
+void kafka_listing_codec(struct codec *codec, struct kafka_listing *listing)
+{
+    kafka_slice_codec(codec, &listing->slice);
+    codec_i64(codec, &listing->schema_id);
+}
 
 static void open_reader(struct topic_reader *reader, struct op *op, struct kafka_slice slice,
                         struct emitter *emitter)
 {
     struct arena *arena = op->bundle->arena;
-    *reader = (struct topic_reader){op, op->step->config, emitter, .padded = buffer_in(arena),
-                                    .places = ARENA_NEW(arena, const char *, slice.count)};
+    *reader = (struct topic_reader){
+        op,      op->step->config,           slice,
+        emitter, .padded = buffer_in(arena), .places = ARENA_NEW(arena, const char *, slice.count)};
     if (reader->config->format == KAFKA_JSON)
         json_decoder_open(&reader->json, emitter, reader->config->schema, arena);
 }
 
-static int enter_partition(struct topic_reader *reader, int32_t partition)
+static const char *topic_of(const struct topic_reader *reader, size_t range)
+{
+    return reader->config->settings.topics[reader->slice.ranges[range].topic];
+}
+
+static int enter_partition(struct topic_reader *reader, size_t range)
 {
     struct bundle *bundle = reader->op->bundle;
-    if (bundle->partition == partition && reader->places[partition])
+    const struct offset_range *partition = &reader->slice.ranges[range];
+    if (bundle->partition == partition->id && reader->places[range])
         return 0;
     if (reader->emitter && reader->emitter->batch.count && emitter_flush(reader->emitter) < 0)
         return -1;
-    if (!reader->places[partition])
-        reader->places[partition] = arena_printf(bundle->arena, "topic %s, partition %" PRId32,
-                                                 reader->config->settings.topic, partition);
-    bundle->partition = partition;
-    bundle->origin = (struct origin){.url = reader->places[partition], .unit = "offset"};
+    if (!reader->places[range])
+        reader->places[range] = arena_printf(bundle->arena, "topic %s, partition %d",
+                                             topic_of(reader, range), partition->partition);
+    bundle->partition = partition->id;
+    bundle->origin = (struct origin){.url = reader->places[range], .unit = "offset"};
     return 0;
 }
 
@@ -70,43 +76,110 @@ static const struct json_token *parse_record(struct topic_reader *reader,
     return json_decoder_parse(&reader->json, buffer_str(reader->padded), arena);
 }
 
-/* False if it should be text, and is not. */
-static bool set_field(struct topic_reader *reader, size_t slot, const void *data, size_t length)
+static struct value copy_of(struct arena *arena, const void *data, size_t length)
 {
-    bool is_text = reader->config->format == KAFKA_STRING;
-    if (data && is_text && !simd_is_utf8(data, length))
+    return data ? value_bytes(arena_str(arena, (struct str){data, length})) : NULL_VALUE;
+}
+
+/* Bytes that are not UTF-8 stay as they are. */
+static struct value as_text(struct value bytes)
+{
+    return bytes.type == VALUE_BYTES && simd_is_utf8(bytes.text, bytes.length)
+               ? value_string(value_str(bytes))
+               : bytes;
+}
+
+/* False if it should be text, and is not. */
+static bool set_field(struct topic_reader *reader, ssize_t slot, const void *data, size_t length)
+{
+    struct value value = copy_of(reader->emitter->arena, data, length);
+    if (reader->config->format == KAFKA_STRING && (value = as_text(value)).type == VALUE_BYTES)
         return false;
-    struct value value = NULL_VALUE;
-    if (data) {
-        struct str copy = arena_str(reader->emitter->arena, (struct str){data, length});
-        value = is_text ? value_string(copy) : value_bytes(copy);
-    }
-    emitter_set(reader->emitter, slot, value);
+    emitter_set(reader->emitter, (size_t)slot, value);
     return true;
 }
 
-/* Sets the fields of the next row, or returns why it cannot. */
-static const char *decode(struct topic_reader *reader, const rd_kafka_message_t *record)
+/* A list, as in Beam's KafkaRecord, since a name may come twice and the order counts. */
+static struct value headers_of(const rd_kafka_message_t *record, struct arena *arena)
 {
-    if (record->len > ROW_BYTES_MAX)
-        return "the record is larger than 64 MiB";
-    if (reader->config->format == KAFKA_JSON) {
-        const struct json_token *object = parse_record(reader, record, reader->emitter->arena);
-        return object && json_decoder_emit(&reader->json, object) ? NULL : reader->json.complaint;
+    rd_kafka_headers_t *headers = NULL;
+    size_t count = rd_kafka_message_headers(record, &headers) ? 0 : rd_kafka_header_cnt(headers);
+    struct value *rows = ARENA_NEW(arena, struct value, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = "";
+        const void *data = NULL;
+        size_t length = 0;
+        rd_kafka_header_get_all(headers, i, &name, &data, &length);
+        struct value items[] = {value_string(str_of("key")),
+                                as_text(copy_of(arena, name, strlen(name))),
+                                value_string(str_of("value")), copy_of(arena, data, length)};
+        rows[i] = value_items(VALUE_ROW, arena_copy(arena, items, sizeof items), COUNT_OF(items));
     }
+    return value_items(VALUE_LIST, rows, count);
+}
+
+/* Each of these sets the fields of the next row, or gives the reason why it cannot. */
+static const char *decode_payload(struct topic_reader *reader, size_t range,
+                                  const rd_kafka_message_t *record)
+{
+    const ssize_t *slots = reader->config->slots;
+    struct emitter *emitter = reader->emitter;
     if (!set_field(reader, 0, record->payload, record->len))
         return "the record is not UTF-8; the format RAW reads any bytes";
-    if (reader->config->key_field && !set_field(reader, 1, record->key, record->key_len))
+    if (slots[KAFKA_KEY] >= 0 && !set_field(reader, slots[KAFKA_KEY], record->key, record->key_len))
         return "the record's key is not UTF-8; the format RAW reads any bytes";
+    if (slots[KAFKA_TIMESTAMP] >= 0) {
+        int64_t time_ms = rd_kafka_message_timestamp(record, NULL);
+        emitter_set(emitter, (size_t)slots[KAFKA_TIMESTAMP],
+                    time_ms < 0 ? NULL_VALUE : value_int(time_ms));
+    }
+    if (slots[KAFKA_HEADERS] >= 0)
+        emitter_set(emitter, (size_t)slots[KAFKA_HEADERS], headers_of(record, emitter->arena));
+    if (slots[KAFKA_TOPIC] >= 0)
+        emitter_set(emitter, (size_t)slots[KAFKA_TOPIC],
+                    value_string(str_of(topic_of(reader, range))));
     return NULL;
 }
 
-static int emit_record(void *context, const rd_kafka_message_t *record)
+static const char *decode_json(struct topic_reader *reader, const rd_kafka_message_t *record)
+{
+    const struct json_token *object = parse_record(reader, record, reader->emitter->arena);
+    return object && json_decoder_emit(&reader->json, object) ? NULL : reader->json.complaint;
+}
+
+/* The job's fields are in the row's order, unless an update has kept those of another schema. */
+static int decode_avro(struct topic_reader *reader, const rd_kafka_message_t *record,
+                       const char **complaint)
+{
+    const struct schema *schema = reader->emitter->output->schema;
+    struct value row = NULL_VALUE;
+    *complaint = "the record has no value, and so is not Avro";
+    if (record->payload && kafka_avro_decode(reader->avro, payload_of(record),
+                                             reader->emitter->arena, &row, complaint) < 0)
+        return -1;
+    for (size_t slot = 0; !*complaint && slot < schema->count; slot++) {
+        struct value name = value_string(str_of(schema->fields[slot].name));
+        bool in_place = 2 * slot < row.length && value_same(row.items[2 * slot], name);
+        const struct value *field = in_place ? &row.items[2 * slot + 1] : value_lookup(row, name);
+        emitter_set(reader->emitter, slot, field ? *field : NULL_VALUE);
+    }
+    return 0;
+}
+
+static int emit_record(void *context, size_t range, const rd_kafka_message_t *record)
 {
     struct topic_reader *reader = context;
-    if (enter_partition(reader, record->partition) < 0)
+    const char *complaint = NULL;
+    if (enter_partition(reader, range) < 0)
         return -1;
-    const char *complaint = decode(reader, record);
+    if (record->len > ROW_BYTES_MAX)
+        complaint = "the record is larger than 64 MiB";
+    else if (reader->config->format == KAFKA_JSON)
+        complaint = decode_json(reader, record);
+    else if (reader->config->format != KAFKA_AVRO)
+        complaint = decode_payload(reader, range, record);
+    else if (decode_avro(reader, record, &complaint) < 0)
+        return -1;
     if (!complaint)
         return emitter_end_source_row(reader->emitter, record->offset);
     return emitter_reject(reader->emitter, record->offset, payload_of(record), "%s", complaint);
@@ -116,24 +189,27 @@ static int produce_records(struct op *op)
 {
     const struct kafka_config *config = op->step->config;
     const struct work_item *item = op->bundle->item;
-    struct kafka_slice slice = {0};
+    struct kafka_listing listing = {0};
     struct codec codec = {.in = item->listing, .arena = op->bundle->arena};
     if (item->start == item->end)
         return 0;
-    kafka_slice_codec(&codec, &slice);
+    kafka_listing_codec(&codec, &listing);
     if (codec.failed)
         return error_set(op->err, RPC_DATA_LOSS, "the list of offsets to read is damaged");
-    kafka_slice_cut(slice, item->start, item->end);
+    kafka_slice_cut(listing.slice, item->start, item->end);
 
     struct topic_reader reader;
-    open_reader(&reader, op, slice, emitter_create(op, op->step->outputs[0]));
-    struct kafka_client *client = kafka_client_of(op, &config->settings, slice.count);
-    if (!client || kafka_fetch(client, slice, emit_record, &reader) < 0)
+    open_reader(&reader, op, listing.slice, emitter_create(op, op->step->outputs[0]));
+    struct kafka_client *client = kafka_client_of(op, &config->settings);
+    if (!client ||
+        (config->format == KAFKA_AVRO &&
+         !(reader.avro = kafka_avro_of(client, listing.schema_id))) ||
+        kafka_fetch(client, listing.slice, emit_record, &reader) < 0)
         return -1;
     return emitter_flush(reader.emitter);
 }
 
-static int sample_record(void *context, const rd_kafka_message_t *record)
+static int sample_record(void *context, size_t range, const rd_kafka_message_t *record)
 {
     struct topic_reader *reader = context;
     struct sample *sample = &reader->sample;
@@ -142,7 +218,7 @@ static int sample_record(void *context, const rd_kafka_message_t *record)
     const struct json_token *object = parse_record(reader, record, op->scratch);
     if (object ? !json_decoder_sample(&reader->json, object, sample, op->scratch)
                : !op->step->errors) {
-        enter_partition(reader, record->partition);
+        enter_partition(reader, range);
         return error_set(op->err, RPC_FAILED_PRECONDITION, "%s: %s",
                          bundle_locate(op->bundle, record->offset, op->scratch),
                          reader->json.complaint);
@@ -151,8 +227,8 @@ static int sample_record(void *context, const rd_kafka_message_t *record)
     return sample->schema->count && (sample->bytes_left <= 0 || sample->rows >= SAMPLE_RECORDS);
 }
 
-static int learn_schema(struct kafka_client *client, struct kafka_slice unread,
-                        struct schema *schema)
+int kafka_learn_schema(struct kafka_client *client, struct kafka_slice unread,
+                       struct schema *schema)
 {
     struct topic_reader reader;
     open_reader(&reader, client->op, unread, NULL);
@@ -170,109 +246,4 @@ static int learn_schema(struct kafka_client *client, struct kafka_slice unread,
     return 0;
 }
 
-static int check_cursor(struct kafka_client *client, const struct kafka_cursor *cursor,
-                        const int64_t *ends)
-{
-    const struct kafka_settings *settings = client->settings;
-    if (cursor->cluster_id && client->cluster_id &&
-        strcmp(cursor->cluster_id, client->cluster_id) != 0)
-        return error_set(client->op->err, RPC_FAILED_PRECONDITION,
-                         "the job's offsets belong to the Kafka cluster %s, but %s is in %s",
-                         cursor->cluster_id, settings->servers, client->cluster_id);
-    for (size_t i = 0; i < cursor->count; i++) {
-        if (i >= client->partition_count || ends[i] < cursor->offsets[i])
-            return error_set(client->op->err, RPC_FAILED_PRECONDITION,
-                             "topic %s, partition %zu no longer reaches offset %" PRId64
-                             ", up to which the job has read; if the topic was made anew, start a "
-                             "new job",
-                             settings->topic, i, cursor->offsets[i]);
-    }
-    return 0;
-}
-
-/* All that lies after the cursor. A partition that is added later is read from its start. */
-static int find_unread(struct kafka_client *client, const struct kafka_cursor *cursor,
-                       struct kafka_slice *unread)
-{
-    const struct kafka_config *config = client->op->step->config;
-    struct arena *arena = client->op->bundle->arena;
-    size_t count = client->partition_count;
-    bool needs_firsts = cursor->count < count && (cursor->count || config->from_earliest);
-    const int64_t *firsts = NULL, *ends = NULL;
-    if ((needs_firsts && !(firsts = kafka_offsets(client, RD_KAFKA_OFFSET_BEGINNING, arena))) ||
-        !(ends = kafka_offsets(client, RD_KAFKA_OFFSET_END, arena)) ||
-        check_cursor(client, cursor, ends) < 0)
-        return -1;
-    *unread = (struct kafka_slice){ARENA_NEW(arena, struct offset_range, count), count};
-    for (size_t i = 0; i < count; i++) {
-        int64_t start = i < cursor->count ? cursor->offsets[i] : firsts ? firsts[i] : ends[i];
-        unread->ranges[i] = (struct offset_range){start, MAX(start, ends[i])};
-    }
-    return 0;
-}
-
-static void report_slice(struct kafka_client *client, struct kafka_slice unread,
-                         struct kafka_slice slice, struct source_probe *probe)
-{
-    struct arena *arena = client->op->bundle->result_arena;
-    struct epoch_result *epoch = &client->op->bundle->result->epoch;
-    struct kafka_cursor cursor = {client->cluster_id, ARENA_NEW(arena, int64_t, slice.count),
-                                  slice.count};
-    epoch->partitions = ARENA_NEW(arena, struct partition_poll, slice.count);
-    epoch->partition_count = slice.count;
-    for (size_t i = 0; i < slice.count; i++) {
-        cursor.offsets[i] = slice.ranges[i].end;
-        epoch->partitions[i] = (struct partition_poll){
-            (int64_t)i, .taken = slice.ranges[i].end - slice.ranges[i].start,
-            .left = unread.ranges[i].end - slice.ranges[i].end};
-    }
-    struct codec stored = {.out = buffer_in(arena)}, listing = {.out = buffer_in(arena)};
-    kafka_cursor_codec(&stored, &cursor);
-    kafka_slice_codec(&listing, &slice);
-    epoch->cursor = buffer_str(stored.out);
-    probe->listing = buffer_str(listing.out);
-    probe->extent = probe->pieces_max = kafka_slice_extent(slice);
-    epoch->backlog_rows = kafka_slice_extent(unread) - probe->extent;
-    epoch->backlog_bytes = epoch->backlog_rows * client->record_bytes;
-    int64_t now_ms = clock_monotonic_ms();
-    if (probe->extent)
-        client->busy_at_ms = now_ms;
-    epoch->wait_ms = MIN(WAIT_MS_MIN + (now_ms - client->busy_at_ms) / 4, WAIT_MS_MAX);
-}
-
-static int poll_topic(struct op *op, struct source_probe *probe, struct schema *schema)
-{
-    const struct kafka_config *config = op->step->config;
-    const struct epoch_item *asked = &op->bundle->item->epoch;
-    struct arena *arena = op->bundle->arena;
-    struct kafka_cursor cursor = {0};
-    struct codec codec = {.in = asked->cursor, .arena = arena};
-    if (asked->cursor.length)
-        kafka_cursor_codec(&codec, &cursor);
-    if (codec.failed)
-        return error_set(op->err, RPC_DATA_LOSS, "the stored Kafka offsets cannot be read");
-    struct kafka_client *client = kafka_client_of(op, &config->settings, cursor.count);
-    struct kafka_slice unread;
-    if (!client || find_unread(client, &cursor, &unread) < 0 ||
-        (schema && learn_schema(client, unread, schema) < 0))
-        return -1;
-
-    struct kafka_slice slice = {
-        arena_copy(arena, unread.ranges, unread.count * sizeof *unread.ranges), unread.count};
-    int64_t record_bytes =
-        client->record_bytes ? MAX(client->record_bytes, RECORD_BYTES_LEAST) : RECORD_BYTES_GUESS;
-    int64_t records_max = MAX(asked->slice_bytes / record_bytes, 1);
-    if (schema && schema->count == 0) {
-        kafka_slice_cut(slice, 0, 0);
-    } else if (kafka_slice_extent(slice) > records_max) {
-        const int64_t *firsts = kafka_offsets(client, RD_KAFKA_OFFSET_BEGINNING, arena);
-        if (!firsts)
-            return -1;
-        kafka_slice_limit(slice, firsts, records_max);
-    }
-    report_slice(client, unread, slice, probe);
-    probe->bytes = MIN(probe->extent, records_max) * record_bytes;
-    return 0;
-}
-
-const struct operator_ops operator_read_kafka = {.poll = poll_topic, .produce = produce_records};
+const struct operator_ops operator_read_kafka = {.poll = kafka_poll, .produce = produce_records};

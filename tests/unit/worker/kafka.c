@@ -2,7 +2,6 @@
 #include "support/json_text.h"
 #include "support/mock_kafka.h"
 #include "support/stepper.h"
-#include "worker/connectors/kafka_slice.h"
 
 #define EARLIEST "auto_offset_reset_config: earliest"
 #define TO_FILES "{type: WriteToJson, config: {path: 'gs://out/rows'}}"
@@ -33,6 +32,14 @@ static void run(const char *yaml)
 {
     stop();
     stepper = stepper_create(yaml);
+}
+
+/* As an update does. */
+static void carry_on_with(const char *topics, const char *keys)
+{
+    struct str cursor = stepper->cursor;
+    run(chain_of(scratch_printf("{%s}, " TO_FILES, step_of("ReadFromKafka", topics, keys))));
+    stepper->cursor = cursor;
 }
 
 static void read_into(const char *keys, const char *sink)
@@ -119,16 +126,15 @@ Test(kafka, the_first_stored_form_of_a_cursor_is_read_and_newer_partitions_start
     put(0, "read");
     put(0, "next");
     put(2, "new");
-    struct codec codec = {.out = buffer_in(scratch_arena())};
-    kafka_cursor_codec(&codec, &(struct kafka_cursor){NULL, (int64_t[]){1}, 1});
     stepper->cursor = (struct str){"\2\0\2\2", 4};
-    cr_assert(str_equal(buffer_str(codec.out), stepper->cursor));
     cr_assert_str_eq(next_rows(NULL), "{'payload':'new'}\n{'payload':'next'}\n");
 
     struct str read_so_far = stepper->cursor;
     stepper->cursor = (struct str){"\2\0\2\x12", 4};
-    ASSERT_CONTAINS(next_failure(), "partition 0 no longer reaches offset 9");
-    stepper->cursor = (struct str){"\4\0\2\2", 4};
+    carry_on_with("[in, other]", "format: STRING");
+    cr_assert_eq(rd_kafka_mock_topic_create(kafka->cluster, "other", 1, 1), 0);
+    ASSERT_CONTAINS(next_failure(), "a release that did not name their topic");
+    stepper->cursor = (struct str){"\6\0\2\2", 4};
     ASSERT_CONTAINS(next_failure(), "offsets cannot be read");
 
     kafka = mock_kafka_start("in", 3);
@@ -169,21 +175,144 @@ Test(kafka, bad_records_go_to_the_error_output_even_if_they_came_before_any_good
     cr_assert_str_eq(next_rows(NULL), "{'element':''}\n{'element':'[1]'}\n{'n':1}\n");
 }
 
-Test(kafka, records_lost_to_retention_earn_a_warning_that_counts_them)
+Test(kafka, a_partition_that_ended_before_the_cursor_stalls_the_job_even_once_it_has_grown)
 {
-    enum { SENT = 800 };
-    read_into("format: STRING, " EARLIEST, "{type: MapToFields, config: {language: python, fields: "
-                                           "{n: 'int(payload[:3])'}}}," TO_FILES);
+    read_into("format: STRING", TO_FILES);
+    put(0, "a");
+    stepper->cursor = (struct str){"\2\0\2\4", 4};
     cr_assert_str_eq(next_rows(NULL), "");
-    for (int n = 0; n < SENT; n++)
-        put(1, scratch_printf("%03d%10000s", n, ""));
+    put(0, "b");
+    put(0, "c");
+    ASSERT_CONTAINS(next_failure(), "partition 0 no longer reaches offset 2");
+    carry_on_with("in", "format: STRING, on_data_loss: continue");
+    cr_assert_str_eq(next_rows(NULL), "{'payload':'a'}\n{'payload':'b'}\n{'payload':'c'}\n");
+    ASSERT_CONTAINS(buffer_cstring(stepper->notes), "Records are lost");
+}
+
+static void overflow_retention(int partition)
+{
+    for (int n = 0; n < 800; n++)
+        put(partition, scratch_printf("%03d%10000s", n, ""));
+    mock_kafka_flush(kafka);
+}
+
+Test(kafka, records_lost_to_retention_stall_the_job_or_earn_a_warning_that_counts_them)
+{
+    read_into("format: STRING, " EARLIEST, TO_FILES);
+    cr_assert_str_eq(next_rows(NULL), "");
+    overflow_retention(1);
+    ASSERT_CONTAINS(next_failure(), "update the job with `on_data_loss: continue`");
+    carry_on_with("in", "format: STRING, on_data_loss: continue");
     int kept = 0;
     for (const char *at = next_rows(NULL); *at; at++)
         kept += *at == '\n';
-    cr_assert(kept > 0 && kept < SENT, "%d", kept);
+    cr_assert(kept > 0 && kept < 800, "%d", kept);
     ASSERT_CONTAINS(
         buffer_cstring(stepper->notes),
-        scratch_printf("deleted offsets 0 to %d of topic in, partition 1", SENT - kept - 1));
+        scratch_printf("deleted offsets 0 to %d of topic in, partition 1", 800 - kept - 1));
+}
+
+Test(kafka, records_that_go_between_the_poll_and_the_reading_are_a_loss_too)
+{
+    read_into("format: STRING, " EARLIEST, TO_FILES);
+    put(1, "first");
+    mock_kafka_flush(kafka);
+    cr_assert_null(stepper_poll(stepper));
+    overflow_retention(1);
+    ASSERT_CONTAINS(stepper_run(stepper, NULL), "deleted offsets 0 to 0 of topic in, partition 1");
+}
+
+Test(kafka, topics_keep_their_offsets_and_partition_ids_however_the_list_changes)
+{
+    enum { TOPICS = 3 };
+    struct random random = {9};
+    struct {
+        int sent, read;
+        int64_t id; /* -1 while it is not listed */
+    } topics[TOPICS];
+    for (int t = 0; t < TOPICS; t++) {
+        cr_assert_eq(rd_kafka_mock_topic_create(kafka->cluster, scratch_printf("t%d", t), 1, 1), 0);
+        topics[t].sent = 0;
+        topics[t].id = -1;
+    }
+    read_into("format: STRING", TO_FILES);
+    int64_t greatest_id = -1;
+    for (int round = 0; round < 8; round++) {
+        struct buffer *list = buffer_in(scratch_arena()), *expected = buffer_in(scratch_arena());
+        int first = (int)random_below(&random, TOPICS),
+            count = 1 + (int)random_below(&random, TOPICS);
+        for (int i = 0; i < TOPICS; i++) {
+            int t = (first + i) % TOPICS;
+            for (uint64_t left = random_below(&random, 4); left > 0; left--)
+                mock_kafka_send(kafka, scratch_printf("t%d", t), 0, NULL,
+                                scratch_printf("%d", topics[t].sent++));
+            topics[t].id = i < count ? topics[t].id : -1;
+            topics[t].read = topics[t].id < 0 ? 0 : topics[t].read;
+            for (; i < count && topics[t].read < topics[t].sent; topics[t].read++)
+                buffer_printf(expected, "{'payload':'%d','t':'t%d'}\n", topics[t].read, t);
+            if (i < count)
+                buffer_printf(list, "%st%d", i ? "," : "", t);
+        }
+        carry_on_with(scratch_printf("'%s'", buffer_cstring(list)),
+                      "format: STRING, topic_field: t, " EARLIEST);
+        cr_assert_str_eq(next_rows(&random), sorted_lines(buffer_cstring(expected)));
+        cr_assert_eq(stepper->polled.epoch.partition_count, (size_t)count);
+        for (int i = 0; i < count; i++) {
+            int64_t id = stepper->polled.epoch.partitions[i].partition,
+                    *before = &topics[(first + i) % TOPICS].id;
+            cr_assert(*before < 0 ? id > greatest_id : id == *before);
+            greatest_id = MAX(greatest_id, *before = id);
+        }
+    }
+}
+
+#define GROUP "format: STRING, consumer_config: {group.id: g}"
+
+Test(kafka, the_group_gets_only_what_is_committed_and_a_new_job_starts_there)
+{
+    enum { OFFSET_COMMIT = 8 };
+    read_into(GROUP ", " EARLIEST, TO_FILES);
+    put(0, "a");
+    cr_assert_str_eq(next_rows(NULL), "{'payload':'a'}\n");
+    cr_assert_lt(mock_kafka_committed(kafka, "g", "in", 0), 0);
+    put(0, "b");
+    cr_assert_str_eq(next_rows(NULL), "{'payload':'b'}\n");
+    EVENTUALLY(mock_kafka_committed(kafka, "g", "in", 0) == 1);
+
+    rd_kafka_mock_push_request_errors(kafka->cluster, OFFSET_COMMIT, 1,
+                                      RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED);
+    put(0, "c");
+    cr_assert_str_eq(next_rows(NULL), "{'payload':'c'}\n");
+    EVENTUALLY(!stepper_poll(stepper) &&
+               strstr(buffer_cstring(stepper->notes), "Group authorization failed"));
+
+    put(0, "d");
+    stepper->stopping = true;
+    cr_assert_str_eq(next_rows(NULL), "");
+    cr_assert_eq(mock_kafka_committed(kafka, "g", "in", 0), 3);
+    read_into(GROUP ", auto_offset_reset_config: none", TO_FILES);
+    cr_assert_str_eq(next_rows(NULL), "{'payload':'d'}\n");
+
+    mock_kafka_set_up(kafka, false);
+    stepper->stopping = true;
+    cr_assert_null(stepper_poll(stepper));
+    ASSERT_CONTAINS(buffer_cstring(stepper->notes), "could not commit its offsets");
+}
+
+Test(kafka, the_time_to_read_outlasts_a_worker_and_starts_anew_for_another_job)
+{
+    const char *keys = "format: STRING, max_read_time_seconds: 3600, " EARLIEST;
+    read_into(keys, TO_FILES);
+    next_rows(NULL);
+    cr_assert_not(stepper->polled.epoch.exhausted);
+    for (int same_job = 1; same_job >= 0; same_job--) {
+        carry_on_with("in", keys);
+        stepper->setup.temp_url = same_job ? stepper->setup.temp_url : "gs://temp/successor";
+        stepper->later_us = INT64_C(3600) * 1000 * 1000;
+        put(0, "last");
+        cr_assert_str_eq(next_rows(NULL), "{'payload':'last'}\n");
+        cr_assert_eq(stepper->polled.epoch.exhausted, same_job);
+    }
 }
 
 Test(kafka, an_unreachable_broker_fails_polls_until_it_is_back)
@@ -236,6 +365,26 @@ Test(kafka, a_copy_keeps_keys_nulls_and_the_order_of_each_key)
                      buffer_cstring(ordered));
 }
 
+Test(kafka, a_row_gives_its_record_headers_and_a_timestamp_or_is_a_bad_row)
+{
+    run(scratch_printf(
+        "pipeline: {transforms: [{type: Create, config: {elements: [{n: 0}, {n: 1}, {n: 2}]}},"
+        " {type: MapToFields, name: Parts, input: Create, config: {language: python, append: true, "
+        "fields:"
+        " {t: '[77, -1, 5][n]', h: '[{\"a\": \"b\", \"c\": None}, None, {\"a\": 1}][n]'}}},"
+        " {name: Out, input: Parts, %s},"
+        " {type: MapToFields, name: Why, input: Out.bad, config: {fields: {msg: msg}}},"
+        " {type: WriteToJson, input: Why, config: {path: 'gs://out/bad'}}]}",
+        step_of("WriteToKafka", "in",
+                "format: JSON, record_timestamp_field: t, headers_field: h, error_handling: "
+                "{output: bad}")));
+    const char *reasons = next_rows(NULL);
+    ASSERT_CONTAINS(reasons, "milliseconds since 1970, not -1");
+    ASSERT_CONTAINS(reasons, "headers must be a mapping");
+    cr_assert_null(deliver(0, EXCHANGE_PARTITIONS));
+    cr_assert_str_eq(mock_kafka_records(kafka, "in", "%T %h %s"), "77 a=b,c=NULL {\"n\":0}\n");
+}
+
 Test(kafka, a_delivery_fails_unless_acknowledged_and_oversized_rows_never_reach_it)
 {
     run(scratch_printf(
@@ -273,7 +422,10 @@ Test(kafka, wrong_settings_are_refused_and_no_message_shows_a_secret)
         {"sasl.password=hunter2", "\"sasl.password\" is not allowed"},
         {"sasl.mechanism: GSSAPI", "SCRAM-SHA-512"},
         {"security.protocol: TLS", "security.protocol"},
-        {"linger.ms: 1", "is not allowed"},
+        {"interceptor.classes: x", "is not allowed"},
+        {"ssl.truststore.type: JKS", "PEM"},
+        {"bootstrap.servers: 'other:1'", "differs from bootstrap_servers"},
+        {"auto.offset.reset: none", "needs a group.id"},
         {"sasl.jaas.config: 'PlainLoginModule required password=\"hunter2;'", "must read"},
         {"security.protocol: SSL, ssl.ca.location: 'gs://b/none.pem'", "gs://b/none.pem"},
         {"security.protocol: SSL, ssl.key.location: 'gs://b/key.pem'", "ssl.key.pem failed"},
@@ -288,6 +440,25 @@ Test(kafka, wrong_settings_are_refused_and_no_message_shows_a_secret)
         ASSERT_CONTAINS(failure, cases[i][1]);
         cr_assert_null(strstr(failure, "hunter2"), "%s", failure);
     }
-    read_into("format: AVRO", TO_FILES);
-    ASSERT_CONTAINS(next_failure(), "not supported by Millrace");
+}
+
+Test(kafka, wrong_keys_are_refused_with_their_cause)
+{
+    static const char *const cases[][2] = {
+        {"format: PROTO", "not supported by Millrace"},
+        {"format: AVRO", "needs schema or confluent_schema_registry_url"},
+        {"format: AVRO, schema: {type: recrod}", "the Avro schema is not valid"},
+        {"format: AVRO, schema: {type: array, items: int}", "must be a record"},
+        {"format: JSON, confluent_schema_registry_url: 'http://127.0.0.1'",
+         "only with the format AVRO"},
+        {"confluent_schema_registry_url: 'file:///schemas'", "http:// or https://"},
+        {"format: JSON, headers_field: h", "only with the formats RAW and STRING"},
+        {"format: RAW, start_read_time: yesterday", "milliseconds since 1970"},
+        {"format: RAW, on_data_loss: ignore", "continue"},
+        {"format: RAW, topics: [a]", "either topic or topics"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        read_into(cases[i][0], TO_FILES);
+        ASSERT_CONTAINS(next_failure(), cases[i][1]);
+    }
 }

@@ -1,5 +1,9 @@
 {% set servers, topics = readBootstrapServerAndTopic.split(";") -%}
 {% set topics = topics.split(",") | map("trim") | unique | list -%}
+{% set commits = enableCommitOffsets | string | lower == "true" -%}
+{% if commits and not consumerGroupId | default("") -%}
+  {{ refuse("enableCommitOffsets needs consumerGroupId") }}
+{% endif -%}
 pipeline:
   transforms:
 {%- for topic in topics %}
@@ -9,6 +13,10 @@ pipeline:
         bootstrap_servers: {{ servers | quoted }}
         topic: {{ topic | quoted }}
         auto_offset_reset_config: {{ kafkaReadOffset | quoted }}
+        on_data_loss: {{ onDataLoss | quoted }}
+{%- if commits %}
+        consumer_config: {group.id: {{ consumerGroupId | quoted }} }
+{%- endif %}
         format: STRING
 {%- endfor %}
     - type: Filter

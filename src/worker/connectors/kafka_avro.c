@@ -1,0 +1,163 @@
+#include "worker/connectors/kafka_avro.h"
+
+#include <inttypes.h>
+
+#include "base/name_index.h"
+#include "pipeline/transforms/kafka_avro.h"
+#include "worker/connectors/kafka_registry.h"
+#include "worker/connectors/kafka_wire.h"
+#include "worker/formats/avro_resolve.h"
+#include "worker/formats/avro_value.h"
+
+enum { ID_BYTES = 4 };
+
+struct writer_schema {
+    const struct column_type *type; /* or NULL, and then: */
+    const char *fault;
+    int64_t attempt; /* in which it was last looked up; one with a fault is looked up in each */
+    bool is_readers;
+};
+
+struct kafka_avro {
+    struct kafka_client *client;
+    int64_t reader_id;
+    const char *reader_text;
+    const struct avro_reader_schema *reader;
+    struct name_index places; /* of the writers, by the bytes of their ids */
+    struct writer_schema *writers;
+    size_t writer_count;
+};
+
+int kafka_avro_choose_schema(struct op *op, int64_t *id, struct schema *schema)
+{
+    const struct kafka_config *config = op->step->config;
+    struct registered_schema latest;
+    if (kafka_registry_latest(op, &latest) < 0)
+        return -1;
+    if (latest.text &&
+        !kafka_add_avro_fields(schema ? schema : schema_create(op->bundle->arena), latest.text))
+        latest.fault = "is not a record with fields";
+    if (latest.fault)
+        return error_set(op->err, RPC_NOT_FOUND, "the schema of the subject %s %s", config->subject,
+                         latest.fault);
+    *id = latest.id;
+    return 0;
+}
+
+struct kafka_avro *kafka_avro_of(struct kafka_client *client, int64_t id)
+{
+    struct op *op = client->op;
+    struct registered_schema chosen = {.text =
+                                           ((struct kafka_config *)op->step->config)->avro_schema};
+    if (client->avro && client->avro->reader_id == id)
+        return client->avro;
+    if (!chosen.text && kafka_registry_find(op, id, &chosen) < 0)
+        return NULL;
+    if (!chosen.text) {
+        error_set(op->err, RPC_FAILED_PRECONDITION,
+                  "the schema %" PRId64 ", which the job reads with, %s", id, chosen.fault);
+        return NULL;
+    }
+    const struct avro_reader_schema *reader =
+        avro_reader_schema_parse(chosen.text, &client->arena, op->err);
+    if (!reader)
+        return NULL;
+    client->avro = ARENA_NEW(&client->arena, struct kafka_avro, 1);
+    *client->avro = (struct kafka_avro){client, id, arena_strdup(&client->arena, chosen.text),
+                                        .reader = reader};
+    return client->avro;
+}
+
+static void warn_of_unread_fields(struct kafka_avro *avro, int64_t id,
+                                  const struct column_type *writer)
+{
+    struct op *op = avro->client->op;
+    struct buffer *names = buffer_in(op->bundle->arena);
+    for (size_t i = 0; writer->kind == COLUMN_RECORD && i < writer->count; i++) {
+        if (!avro_reader_takes(avro->reader, writer->parts[i].name))
+            buffer_printf(names, "%s%.*s", names->length ? ", " : "",
+                          STR_ARG(writer->parts[i].name));
+    }
+    if (names->length)
+        bundle_note(
+            op->bundle, NOTE_WARNING,
+            "Step \"%s\" leaves out these fields of the records with the Avro schema %" PRId64
+            ", since the schema that it reads with lacks them: %.1000s. To read them, update "
+            "the job with a `schema` that has them.",
+            op->step->name, id, buffer_cstring(names));
+}
+
+static int look_up(struct kafka_avro *avro, int64_t id, struct writer_schema *writer)
+{
+    struct op *op = avro->client->op;
+    struct registered_schema found;
+    struct error invalid;
+    if (kafka_registry_find(op, id, &found) < 0)
+        return -1;
+    *writer =
+        (struct writer_schema){.fault = found.fault ? found.fault : "is not a valid Avro schema"};
+    if (found.text) {
+        writer->type = column_type_parse(str_of(found.text), &avro->client->arena, &invalid);
+        writer->is_readers = strcmp(found.text, avro->reader_text) == 0;
+    }
+    return 0;
+}
+
+static const struct writer_schema *writer_of(struct kafka_avro *avro, struct str id_bytes,
+                                             int64_t id)
+{
+    struct arena *arena = &avro->client->arena;
+    int64_t attempt = avro->client->op->bundle->item->attempt;
+    ssize_t place = name_index_find(&avro->places, id_bytes);
+    if (place < 0) {
+        place = (ssize_t)avro->writer_count;
+        ARENA_APPEND(arena, avro->writers, avro->writer_count)->attempt = -1;
+        name_index_put(&avro->places, arena, arena_str(arena, id_bytes), (size_t)place);
+    }
+    struct writer_schema *writer = &avro->writers[place];
+    if (writer->attempt == attempt)
+        return writer;
+    if (!writer->type && look_up(avro, id, writer) < 0)
+        return NULL;
+    writer->attempt = attempt;
+    if (writer->type && !writer->is_readers)
+        warn_of_unread_fields(avro, id, writer->type);
+    return writer;
+}
+
+int kafka_avro_decode(struct kafka_avro *avro, struct str payload, struct arena *arena,
+                      struct value *row, const char **complaint)
+{
+    const struct kafka_config *config = avro->client->op->step->config;
+    const struct writer_schema *writer =
+        &(struct writer_schema){avro->reader->type, .is_readers = true};
+    *complaint = NULL;
+    if (config->registry_url) {
+        if (payload.length < 1 + ID_BYTES || payload.data[0] != 0) {
+            *complaint = "the record does not start with the id of a registered schema";
+            return 0;
+        }
+        struct str id_bytes = str_slice(payload, 1, 1 + ID_BYTES);
+        int64_t id = kafka_take_int(&(struct kafka_reply){.in = id_bytes}, ID_BYTES);
+        if (!(writer = writer_of(avro, id_bytes, id)))
+            return -1;
+        if (!writer->type) {
+            *complaint =
+                arena_printf(arena, "the record's schema %" PRId64 " %s", id, writer->fault);
+            return 0;
+        }
+        payload = str_slice(payload, 1 + ID_BYTES, payload.length);
+    }
+    struct avro_decoder from = {arena_str(arena, payload), arena, ROW_BYTES_MAX / sizeof *row,
+                                false};
+    *row = avro_take(&from, writer->type);
+    if (from.damaged || from.in.length)
+        *complaint =
+            config->registry_url
+                ? "the record is not valid Avro of its schema"
+                : "the record is not valid Avro of that schema; if a registry's serializer "
+                  "wrote it, give confluent_schema_registry_url";
+    else if (!writer->is_readers)
+        *complaint = avro_resolve(avro->reader, row, arena);
+    return 0;
+}

@@ -1,0 +1,13 @@
+/*
+ * Asks the brokers what shows whether stored offsets still mean the same records: a topic's id
+ * (KIP-516), and where a partition's log leaves a leader's epoch (KIP-320). Brokers older than
+ * Kafka 2.8 are not asked.
+ */
+#pragma once
+
+#include "worker/connectors/kafka_client.h"
+#include "worker/connectors/kafka_cursor.h"
+
+/* `epochs` and the result have an element for each partition. It is in the bundle's arena. */
+struct kafka_log *kafka_describe_logs(struct kafka_client *client, struct kafka_slice partitions,
+                                      const int64_t *epochs);

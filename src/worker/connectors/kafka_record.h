@@ -1,0 +1,22 @@
+/* Makes the record that a row is written as. No I/O. */
+#pragma once
+
+#include "worker/operator.h"
+
+struct kafka_record {
+    struct value key, payload; /* bytes or null */
+    struct value timestamp;    /* in milliseconds; null leaves it to the producer */
+    struct value headers;      /* null, or a list in which names and values alternate */
+};
+
+/* For one push, whose scratch arena it uses. */
+struct kafka_encoder {
+    struct op *op;
+    const struct avro_reader_schema *avro;
+    struct buffer *key, *payload;
+};
+
+int kafka_encoder_open(struct kafka_encoder *encoder, struct op *op);
+/* Returns why the row cannot be written, or NULL. The record lasts until the next call. */
+const char *kafka_encode(struct kafka_encoder *encoder, const struct batch *batch, size_t row,
+                         struct kafka_record *record);

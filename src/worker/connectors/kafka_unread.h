@@ -1,0 +1,24 @@
+/* Finds what lies after a cursor: where new topics start, and what to do about lost records. */
+#pragma once
+
+#include "worker/connectors/kafka_client.h"
+#include "worker/connectors/kafka_cursor.h"
+
+struct kafka_unread {
+    struct kafka_slice slice;
+    /* The cursor at the slice's start. It has the step's topics and all their partitions, in order.
+     */
+    struct kafka_cursor cursor;
+    /* The ranges of the topics that the stored cursor knew. */
+    struct kafka_slice committed;
+    /* Nothing may be read: the cursor now records a loss, on which the next poll will fail. */
+    bool halts;
+};
+
+/* The result is in the bundle's arena. */
+int kafka_find_unread(struct kafka_client *client, const struct kafka_cursor *stored,
+                      struct kafka_unread *unread);
+
+/* Fails, or with `on_data_loss: continue` only warns. `offset` is where the job stood. */
+int kafka_report_loss(struct op *op, const struct offset_range *partition, int64_t offset,
+                      struct kafka_loss loss);
