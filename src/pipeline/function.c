@@ -161,5 +161,7 @@ struct field function_result(const struct function *function, const struct schem
 {
     if (function->shape)
         return (struct field){.type = shape_type(function->shape)};
+    if (function->use == USE_VALUE && function->native && expr_gives_float(function->native))
+        return (struct field){.type = VALUE_FLOAT};
     return function->copied_slot < 0 ? (struct field){0} : schema->fields[function->copied_slot];
 }

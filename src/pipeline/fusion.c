@@ -12,9 +12,9 @@ void stage_members(const struct pipeline *pipeline, const struct stage *stage, b
         for (size_t input = 0; input < step->input_count; input++) {
             const struct step *producer = step->inputs[input]->producer;
             enum step_role role = producer->transform->role;
-            /* Late rows, and a sink's error rows, leave the half of a step that comes before its
-             * exchange. */
-            bool before_exchange = step->inputs[input] == producer->late || role == ROLE_DELIVERY;
+            /* Late rows, and those that a sink cannot stage, leave a step before its exchange. */
+            bool before_exchange = step->inputs[input] == producer->late ||
+                                   (role == ROLE_DELIVERY && !producer->fails_on_delivery);
             if (producer == stage->root)
                 members[i] |= !before_exchange;
             else if (role == ROLE_ELEMENTWISE || before_exchange)
@@ -57,6 +57,7 @@ static void describe(struct pipeline *pipeline, int index, const bool *members, 
         if (step != stage->root && step->transform->role != ROLE_ELEMENTWISE) {
             struct stage *next = &pipeline->stages[stage_started_by(pipeline, step)];
             *ARENA_APPEND(arena, next->producers, next->producer_count) = index;
+            next->follows_delivery |= stage->delivers || stage->follows_delivery;
             next->max_delay_us = MAX(next->max_delay_us, stage->max_delay_us);
             next->idle_timeout_ms = MAX(next->idle_timeout_ms, stage->idle_timeout_ms);
         }

@@ -30,8 +30,9 @@ struct stage {
 
     /* It hands its blocks to an outside system, and so must wait until they are committed. */
     bool delivers;
-    bool waits;          /* for each request, so that even a few rows are worth many threads */
-    int64_t threads_max; /* over all workers; 0 for no limit */
+    bool follows_delivery; /* its rows may come from those that such a system refuses */
+    bool waits;            /* for each request, so that even a few rows are worth many threads */
+    int64_t threads_max;   /* over all workers; 0 for no limit */
     /*
      * What its stored cursor or state means: one that an update carries over needs the same text.
      * NULL if it keeps none.

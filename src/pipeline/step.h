@@ -88,7 +88,8 @@ struct step {
     int64_t max_delay_us, idle_timeout_us, refresh_interval_us;
     int64_t threads_max; /* see `struct stage`, as for the next two */
     bool waits, acknowledges;
-    bool looks_up; /* a join of a stream to a lookup table */
+    bool fails_on_delivery; /* a sink that learns of bad rows only as it delivers them */
+    bool looks_up;          /* a join of a stream to a lookup table */
 
     bool timestamped; /* its rows have been given timestamps, by it or by an earlier step */
     int table;        /* see `struct stage`; also set for every step between those */

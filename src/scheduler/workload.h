@@ -59,6 +59,7 @@ struct workload {
     const struct workload_ops *ops;
     struct step_count *counts; /* by step, over the results that count */
     size_t step_count;
+    int brief_items; /* that are leased first, and need not wait for a thread to be free */
 };
 
 struct workload_ops {

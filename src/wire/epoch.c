@@ -30,6 +30,7 @@ void epoch_item_codec(struct codec *codec, struct epoch_item *item)
         codec_i64(codec, &item->closed[i]);
     codec_text(codec, &item->dead_letter_url);
     codec_bool(codec, &item->inherited);
+    codec_bool(codec, &item->inherited_rows);
     codec_bool(codec, &item->rereads);
     codec_i64(codec, &item->watermark);
     codec_i64(codec, &item->layout);
@@ -52,6 +53,7 @@ void epoch_result_codec(struct codec *codec, struct epoch_result *result)
     codec_i64(codec, &result->wait_ms);
     codec_i64(codec, &result->backlog_bytes);
     codec_i64(codec, &result->backlog_rows);
+    codec_bool(codec, &result->counts_rows);
     CODEC_ARRAY(codec, result->partitions, result->partition_count);
     for (size_t i = 0; i < result->partition_count; i++) {
         codec_i64(codec, &result->partitions[i].partition);
@@ -66,6 +68,7 @@ void epoch_result_codec(struct codec *codec, struct epoch_result *result)
         codec_int(codec, &result->times[i].assigner);
         timestamps_codec(codec, &result->times[i].timestamps);
     }
+    codec_i64(codec, &result->delivered);
     codec_bytes(codec, &result->state);
     codec_i64(codec, &result->next_due);
     codec_i64(codec, &result->open_groups);

@@ -24,7 +24,7 @@ struct epoch_item {
     int64_t now;        /* never goes back; the time of rows that are given no other */
     const char *folder; /* a URL under the job's temp URL, for all that the item writes */
 
-    /* For WORK_POLL. All before the cursor is committed, published and delivered. */
+    /* For WORK_POLL. All before the cursor is committed. */
     struct str cursor;   /* stored: only workers look inside; empty at first */
     int64_t slice_bytes; /* roughly the most that the slice should hold */
     bool wants_schema;
@@ -40,6 +40,7 @@ struct epoch_item {
     size_t closed_count;
     const char *dead_letter_url; /* a folder, for the rows that have nowhere else to go */
     bool inherited;              /* the job began with another's state */
+    bool inherited_rows;         /* another job staged the rows that the item delivers */
     /* The item reads a lookup table once more, so its rows go only towards the joins. */
     bool rereads;
 
@@ -81,12 +82,16 @@ struct epoch_result {
     bool exhausted;                      /* nothing will ever follow the slice */
     int64_t wait_ms;                     /* before another poll is worth while */
     int64_t backlog_bytes, backlog_rows; /* beyond the slice; 0 where the source cannot tell */
+    bool counts_rows;                    /* each position of the slice is one row */
     struct partition_poll *partitions;
     size_t partition_count;
 
     /* From WORK_RUN: the timestamps that each assigner gave the rows of each partition. */
     struct partition_time *times;
     size_t time_count;
+
+    /* From WORK_RUN at a sink that has failed: the rows that arrived before that. */
+    int64_t delivered;
 
     /* From WORK_RUN at a grouping. */
     struct str state;    /* a blob for the item's range; empty if nothing changed or is left */

@@ -17,7 +17,14 @@ enum { EXCHANGE_PARTITIONS = 256 };
 /* A sink's rows lie in so many of them. Sinks record their deliveries by lane: never change it. */
 enum { DELIVERY_LANES = 16 };
 
-/* What one item sends to a later stage. Only workers look inside. */
+enum { LANE_STRIDE = EXCHANGE_PARTITIONS / DELIVERY_LANES };
+
+/* A block is a series of runs. Each is this, little-endian, and then its partitions' bytes. */
+struct run_table {
+    uint32_t ends[EXCHANGE_PARTITIONS];
+};
+
+/* What one item sends to a later stage. */
 struct exchange_block {
     int stage; /* the one that reads it */
     int64_t bytes;

@@ -13,7 +13,8 @@ struct engine {
     const struct engine_setup *setup;
     struct arena arena;
     struct pipeline *pipeline; /* compiled for the first item */
-    bool bound;                /* to the probed schemas, which never change within a job */
+    bool bound;
+    struct buffer *schemas; /* that it is bound to */
     struct interpreter *interpreter;
     void **kept;          /* by step */
     int whole_items_left; /* that read all the fields which a late row would need */
@@ -48,11 +49,20 @@ static const struct operator_ops *const operators[STEP_KIND_COUNT] = {
     [STEP_ASSERT_EQUAL] = &operator_assert_equal,
 };
 
+static void start_afresh(struct engine *engine)
+{
+    const struct engine_setup *setup = engine->setup;
+    arena_free(&engine->arena);
+    *engine = (struct engine){.setup = setup};
+    engine->interpreter = interpreter_create(setup->settings, setup->confined_to, &engine->arena);
+    engine->schemas = buffer_in(&engine->arena);
+}
+
 struct engine *engine_create(const struct engine_setup *setup)
 {
     struct engine *engine = must_calloc(1, sizeof *engine);
     engine->setup = setup;
-    engine->interpreter = interpreter_create(setup->settings, setup->confined_to, &engine->arena);
+    start_afresh(engine);
     return engine;
 }
 
@@ -84,6 +94,8 @@ static int probe_source(struct bundle *bundle, const struct step *source)
         schema_merge(schema, source->outputs[0]->schema);
     bool learning = bundle->item->epoch.wants_schema && schema->count == 0;
     result->epoch.exhausted = !source->unbounded;
+    result->epoch.counts_rows =
+        source->transform->kind == STEP_READ_KAFKA || source->transform->kind == STEP_SEQUENCE;
     result->epoch.first_record = bundle->item->epoch.first_record;
     int rc = source->unbounded ? op->ops->poll(op, &result->probe, learning ? schema : NULL)
                                : op->ops->probe(op, &result->probe, schema);
@@ -226,10 +238,26 @@ static bool attempt_item(struct engine *engine, const struct work_item *item,
     return bundle.lacks_fields;
 }
 
+/* A stream may have to run before every source has a schema, or learn one again after a stall. */
+static void follow_schemas(struct engine *engine, const struct work_item *item)
+{
+    struct buffer schemas = {0};
+    for (size_t i = 0; i < item->schema_count; i++)
+        codec_bytes(&(struct codec){.out = &schemas}, &item->schemas[i]);
+    if (!str_equal(buffer_str(&schemas), buffer_str(engine->schemas))) {
+        if (engine->schemas->length > 0)
+            start_afresh(engine);
+        buffer_add_str(engine->schemas, buffer_str(&schemas));
+    }
+    buffer_free(&schemas);
+}
+
 void engine_run(struct engine *engine, const struct work_item *item, struct item_controls *controls,
                 struct arena *arena, struct work_result *result)
 {
     size_t temp_count = 0;
+    if (item->kind == WORK_RUN)
+        follow_schemas(engine, item);
     if (attempt_item(engine, item, controls, arena, result, &temp_count))
         attempt_item(engine, item, controls, arena, result, &temp_count);
 }

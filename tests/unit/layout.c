@@ -7,7 +7,7 @@ static const struct {
 } layout[] = {
     {"region", "store wire"},
     {"api", "job template pipeline store storage"},
-    {"scheduler", "job pipeline store storage wire"},
+    {"scheduler", "job pipeline row store storage wire"},
     {"worker", "pipeline row storage wire"},
     {"template", "storage"},
     {"pipeline", "row"},

@@ -16,6 +16,9 @@ const struct expr *expr_compile_generic(const char *text, struct schema *schema,
                                         const char **python, struct arena *arena,
                                         struct error *err);
 
+/* Whether any number that it gives is a float, whatever the row. */
+bool expr_gives_float(const struct expr *expr);
+
 /* What an expression gives for a row that it declines. */
 #define DECLINED_VALUE ((struct value){.type = VALUE_TYPE_COUNT})
 

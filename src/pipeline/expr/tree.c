@@ -32,3 +32,13 @@ struct expr *expr_node(enum expr_kind kind, operation *operate, const struct exp
     node.args = arena_copy(arena, args, count * sizeof(const struct expr *));
     return arena_copy(arena, &node, sizeof node);
 }
+
+bool expr_gives_float(const struct expr *expr)
+{
+    if (expr->kind != EXPR_CALL)
+        return expr->kind == EXPR_CONSTANT && expr->constant.type == VALUE_FLOAT;
+    operation *operate = expr->operate;
+    if (operate == op_add || operate == op_subtract || operate == op_multiply)
+        return expr_gives_float(expr->args[0]) || expr_gives_float(expr->args[1]);
+    return operate == op_float || operate == op_divide;
+}

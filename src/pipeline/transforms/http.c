@@ -88,7 +88,7 @@ static int parse_http(struct builder *builder, struct step *step, const struct n
         (headers && parse_headers(context, headers, http) < 0))
         return -1;
     http->method = methods[method];
-    step->waits = true;
+    step->waits = step->fails_on_delivery = true;
     const char *fault = fault_of_url(http->url, context->arena);
     return fault ? node_fail(context, node_get(config, "url"), "%s", fault) : 0;
 }
@@ -97,6 +97,6 @@ const struct transform transform_write_http = {
     .type = "WriteToHttp",
     .kind = STEP_WRITE_HTTP,
     .role = ROLE_DELIVERY,
-    .keys = KEYS("url", "method", "headers", "batch_size", "max_parallelism"),
+    .keys = KEYS("url", "method", "headers", "batch_size", "max_parallelism", "error_handling"),
     .parse = parse_http,
 };

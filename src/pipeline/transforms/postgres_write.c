@@ -5,6 +5,7 @@ static int parse_write(struct builder *builder, struct step *step, const struct 
     struct context *context = &builder->context;
     struct postgres_write_config *write = STEP_CONFIG(builder, step, struct postgres_write_config);
     write->batch_rows = INT64_MAX;
+    step->fails_on_delivery = true;
     if (postgres_parse_settings(context, config, &write->settings) < 0 ||
         node_integer(context, config, "batch_size", 1, INT32_MAX, &write->batch_rows) < 0 ||
         node_integer(context, config, "max_parallelism", 1, INT32_MAX, &step->threads_max) < 0)
@@ -20,7 +21,7 @@ static int parse_write(struct builder *builder, struct step *step, const struct 
     {                                                                                             \
         .type = (name), .kind = STEP_WRITE_POSTGRES, .role = ROLE_DELIVERY,                       \
         .keys = KEYS(POSTGRES_CONNECTION_KEYS, "table", "query", "batch_size", "max_parallelism", \
-                     "autosharding"),                                                             \
+                     "autosharding", "error_handling"),                                           \
         .parse = parse_write,                                                                     \
     }
 

@@ -310,9 +310,12 @@ static bool open_tasks(struct batch *batch, enum work_kind kind, int64_t threads
     for (int index = 0; is_stage(batch, index); index++) {
         struct task *task = task_of(batch, kind, index);
         const struct stage *stage = stage_of(batch, task);
-        if (stage->delivers && !batch->delivering)
+        if ((stage->delivers || stage->follows_delivery) && !batch->delivering)
             continue;
-        if (!task->open &&
+        /* Rows that one sink has refused are committed before another is given them. */
+        bool may_open = !stage->delivers || !stage->follows_delivery ||
+                        batch->journal->is_committed(batch->journal->self);
+        if (!task->open && may_open &&
             (kind == WORK_PROBE || tasks_have_fed(task_of(batch, WORK_RUN, 0), stage)))
             open_task(batch, task, threads);
         finished &= task_is_finished(task);
@@ -392,8 +395,9 @@ struct workload *batch_workload_create(const struct pipeline *pipeline,
                                             finish,  release, wind_up, destroy};
     struct batch *batch = must_calloc(1, sizeof *batch);
     struct arena *arena = &batch->arena;
-    batch->workload = (struct workload){
-        &ops, ARENA_NEW(arena, struct step_count, pipeline->step_count), pipeline->step_count};
+    batch->workload =
+        (struct workload){&ops, ARENA_NEW(arena, struct step_count, pipeline->step_count),
+                          .step_count = pipeline->step_count};
     batch->pipeline = pipeline;
     batch->journal = journal;
     batch->job_id = job_id;

@@ -193,6 +193,10 @@ static void describe_run(struct stream *stream, const struct range *range, struc
     item->epoch.inherited = strcmp(stream->lineage, stream->setup.job_id) != 0;
     bool looks_up = stream->lanes[item->stage].stage->looks_up;
     item->epoch.rereads = !looks_up && epoch->turns[item->stage].rereads_table;
+    if (stream->phase == PHASE_DELIVERING) {
+        item->epoch.folder = stream->payment.debt.folder;
+        item->epoch.inherited_rows = stream->payment.debt.inherited;
+    }
     epoch->worked = true;
     if (!range)
         return;
@@ -229,11 +233,12 @@ static void encode_item(struct stream *stream, struct task *task, struct piece *
     arena_free(&arena);
 }
 
-bool epoch_lease(struct stream *stream, int64_t worker, int64_t attempt, struct buffer *out)
+bool epoch_lease(struct stream *stream, struct task *tasks, size_t count, int64_t worker,
+                 int64_t attempt, struct buffer *out)
 {
     /* Later stages first: they alone may be tied to this worker. */
-    for (size_t index = 2 * stream->lane_count; index-- > 0;) {
-        struct task *task = &stream->epoch.polls[index];
+    for (size_t index = count; index-- > 0;) {
+        struct task *task = &tasks[index];
         for (size_t i = 0; i < task->pieces.count; i++) {
             struct piece *piece = &task->pieces.items[i];
             if (piece->state != PIECE_WAITING)

@@ -4,7 +4,9 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "scheduler/job.h"
+#include "scheduler/stream/undelivered.h"
 #include "storage/buckets.h"
+#include "store/debts.h"
 
 struct errand {
     struct chore chore;
@@ -13,6 +15,7 @@ struct errand {
     struct arena arena;
     int64_t mark;       /* to claim first, or 0 */
     const char *folder; /* to sweep; or else it publishes */
+    const struct debt *debt;
     struct object_move *moves;
     size_t move_count;
     const char *missing; /* an output that was neither in place nor waiting */
@@ -31,7 +34,8 @@ static int publish_what_is_left(struct errand *errand, const struct storage *sto
         object_close(waiting);
         if (waiting || err.code != RPC_NOT_FOUND)
             return -1;
-        errand->missing = errand->moves[i].to;
+        if (!errand->debt->redirected)
+            errand->missing = errand->moves[i].to;
     }
     return 0;
 }
@@ -46,6 +50,8 @@ static int provide_dead_letter_bucket(struct errand *errand)
     bool needed = false;
     for (size_t i = 0; i < errand->move_count; i++)
         needed |= starts_with(errand->moves[i].to, url);
+    for (size_t i = 0; i < errand->debt->sink_count; i++)
+        needed |= errand->debt->sinks[i].dead_letter_url != NULL;
     if (!needed ||
         bucket_find(&job->storage, name, &errand->arena, &(struct bucket){0}, &errand->err) == 0)
         return 0;
@@ -55,7 +61,8 @@ static int provide_dead_letter_bucket(struct errand *errand)
 
 static int publish_all(struct errand *errand, const struct storage *storage)
 {
-    if (provide_dead_letter_bucket(errand) < 0)
+    if (provide_dead_letter_bucket(errand) < 0 ||
+        undelivered_write(storage, errand->debt, &errand->err) < 0)
         return -1;
     return storage_publish(storage, errand->moves, errand->move_count, &errand->err) == 0
                ? 0
@@ -115,15 +122,17 @@ static struct errand *errand_create(struct job *job)
     return errand;
 }
 
-static void publish(void *self, int64_t epoch, const struct job_output *outputs, size_t count)
+static void publish(void *self, int64_t epoch, const struct debt *debt)
 {
     struct errand *errand = errand_create(self);
     struct keeper *keeper = &errand->job->keeper;
     if (keeper->claim.folder && !keeper->vetting)
         errand->mark = keeper->mark = claim_mark(epoch, false);
-    errand->moves = ARENA_NEW(&errand->arena, struct object_move, count);
-    for (; errand->move_count < count; outputs++)
-        errand->moves[errand->move_count++] = (struct object_move){outputs->temp_url, outputs->url};
+    errand->debt = debt;
+    errand->move_count = debt->output_count;
+    errand->moves = ARENA_NEW(&errand->arena, struct object_move, debt->output_count);
+    for (size_t i = 0; i < debt->output_count; i++)
+        errand->moves[i] = (struct object_move){debt->outputs[i].temp_url, debt->outputs[i].url};
     chores_add(errand->job->leader->chores, &errand->chore);
 }
 
@@ -153,6 +162,20 @@ static bool drains_backlog(void *self)
     const struct job *job = self;
     return !job->handover.replaced &&
            (job->crew.serving > 0 || stream_has_committed(job->keeper.stream));
+}
+
+static bool bequeath(void *self, struct str given, struct str left, bool *taken)
+{
+    struct job *job = self;
+    if (job->ending.verdict != JOB_UPDATED || !job->ending.sealed)
+        return false;
+    store_bequeath_debt(job_transaction(job), job->id, given, left, taken);
+    return true;
+}
+
+static void keep_temp_files(void *self)
+{
+    ((struct job *)self)->keeper.keeps_temp_files = true;
 }
 
 static void vet(struct chore *chore)
@@ -221,8 +244,8 @@ struct workload *keeper_create_stream(struct job *job, const struct pipeline *pi
     keeper->dead_letter_bucket = dead_letter_bucket_name(job->spec.project, &job->arena);
     if (!job->spec.high_availability && job->leader->replication.seen.required)
         guard_against_failover(job, pipeline, stored);
-    keeper->effects =
-        (struct stream_effects){job, save, publish, sweep, progressed, drains_backlog};
+    keeper->effects = (struct stream_effects){
+        job, save, publish, sweep, progressed, drains_backlog, bequeath, keep_temp_files};
     keeper->stream = stream_create(&(struct stream_setup){
         pipeline, &job->journal, &keeper->effects, job->id, job->temp_url, job->leader->term,
         arena_printf(&job->arena, "gs://%s/%s", keeper->dead_letter_bucket, job->id)});

@@ -13,6 +13,7 @@ struct keeper {
     struct stream *stream;  /* NULL in a batch job; the job destroys it as its workload */
     struct errand *errands; /* the chores that are out; the job must outlive them */
     const char *dead_letter_bucket;
+    bool keeps_temp_files; /* they hold committed output, even once the job has ended */
 
     /* For a zonal job, where the database can fail over. Otherwise `claim.folder` is NULL. */
     struct claim claim;

@@ -46,7 +46,32 @@ struct epoch {
     /* By stage. `runs` follows `polls` in one array. A grouping has a piece for each range. */
     struct task *polls, *runs;
     struct step_count *counts;
+};
+
+/* The last epoch's debt, while it is being paid. */
+struct payment {
+    struct arena arena;
     struct debt debt;
+    struct task
+        *deliveries; /* by stage; a piece's `pace.position` counts the rows that have arrived */
+    /*
+     * All is delivered, but sinks have refused rows, and what became of those is yet to be
+     * committed. The next epoch does only that, and until then the debt stays in the database.
+     */
+    bool has_refusals;
+    bool was_owed; /* the debt was not empty, and so is in the database */
+    int64_t rows_delivered, progressed_ms, reported_ms;
+    struct arena peek_arena;
+    struct task *peeks; /* polls that only measure the backlog, by stage; or NULL */
+};
+
+enum wind_up {
+    WIND_UP_NOT_BEGUN,
+    WIND_UP_BEGUN,
+    WIND_UP_BEQUEATHING,
+    WIND_UP_PUBLISHING,
+    WIND_UP_SETTING_ASIDE,
+    WIND_UP_DONE,
 };
 
 enum phase {
@@ -82,8 +107,12 @@ struct stream {
 
     enum phase phase;
     struct epoch epoch;
+    struct payment payment;
     int64_t now_ms, wake_ms, committed_ms;
-    bool hold, draining, winding_up;
+    bool hold, draining;
+    enum wind_up wind_up;
+    bool heir_took_debt;
+    const char *wind_up_failure; /* of its last try at publishing */
     struct trouble stall, publishing, delivering;
 
     int64_t layout;
@@ -166,28 +195,54 @@ enum epoch_state epoch_run(struct stream *stream, const struct situation *situat
                            const struct piece **failed, const struct stage **stage);
 bool epoch_has_leases(const struct stream *stream);
 void epoch_roll_back(struct stream *stream);
-bool epoch_lease(struct stream *stream, int64_t worker, int64_t attempt, struct buffer *out);
+/* From any of the stream's tasks. */
+bool epoch_lease(struct stream *stream, struct task *tasks, size_t count, int64_t worker,
+                 int64_t attempt, struct buffer *out);
 
 /* record.c */
 
-/* Returns why the rows cannot be used, or NULL. Leaves any debt in the epoch. */
+/* Returns why the rows cannot be used, or NULL. Any debt becomes the payment. */
 const char *record_restore(struct stream *stream, const struct stored_stream *stored);
 /* Makes a complete epoch part of the stream, and saves it with its debt. */
 void record_epoch(struct stream *stream);
-/* With `late`, the figures have said that the output is stuck. */
-void record_debt_paid(struct stream *stream, bool late);
-/* `owing_since_us` is 0 unless the output is stuck. */
-void record_figures(struct stream *stream, int64_t owing_since_us);
+void record_debt_paid(struct stream *stream);
+/* For a payment that takes a while: its sinks' counts, and the backlog. */
+void record_progress(struct stream *stream);
+void record_figures(struct stream *stream);
 
 /* payment.c */
 
+/* Takes a debt in its stored form. False if that does not fit the pipeline. */
+bool payment_begin(struct stream *stream, struct str debt);
+struct debt_owner payment_owner(const struct stream *stream);
 /* The phases PHASE_OWING and PHASE_DELIVERING. They return whether the stream has moved on. */
 bool payment_publish(struct stream *stream);
 bool payment_deliver(struct stream *stream, const struct situation *situation);
-/* Warns of the rows that will not be delivered. */
-void payment_default(struct stream *stream);
+/* Whether the debt cannot be paid as things are, and an update should take it over. */
+bool payment_is_stuck(const struct stream *stream);
+/* Of the sink at that stage. */
+int64_t payment_rows_undelivered(const struct stream *stream, size_t stage);
+/* Gives the epoch what became of the rows that sinks refused. */
+void payment_feed_epoch(struct stream *stream);
+/* Adds what the deliveries have counted, but for the rows that have arrived. */
+void payment_add_counts(const struct stream *stream, struct step_count *counts);
+/* Adds the files that the deliveries have written. */
+void payment_add_files(const struct stream *stream, struct arena *arena, struct output_file **files,
+                       size_t *count);
+void payment_spend_debt_folders(struct stream *stream);
 /* The folder is to be swept, and the next epoch gets another. */
 void payment_spend_folder(struct stream *stream, const char *folder);
 /* Only once nothing is owed. */
 void payment_spend_earlier_terms(struct stream *stream);
 void payment_sweep(struct stream *stream);
+
+/* peeks.c */
+
+/* Keeps the sources' backlogs up to date while a payment holds the stream up. */
+void peeks_advance(struct stream *stream);
+void peeks_forget(struct stream *stream);
+
+/* wind_up.c */
+
+/* Gives what is owed to the job's heir, or else publishes it or sets it aside. True when done. */
+bool wind_up_debt(struct stream *stream);

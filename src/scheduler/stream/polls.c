@@ -99,7 +99,7 @@ static void check_schemas(struct stream *stream)
 {
     struct epoch *epoch = &stream->epoch;
     epoch->bound = true;
-    for (size_t i = 0; i < stream->lane_count; i++) {
+    for (size_t i = 0; !stream->payment.has_refusals && i < stream->lane_count; i++) {
         struct lane *lane = &stream->lanes[i];
         const struct work_result *slice = epoch->turns[i].slice;
         /* Rows must not be joined to a table that could not be read. */

@@ -1,4 +1,6 @@
 /* A stream on its way to the database, and back. */
+#include <assert.h>
+
 #include "pipeline/step.h"
 #include "scheduler/stream/parts.h"
 
@@ -47,22 +49,6 @@ static void restore_earlier_counts(struct stream *stream, const struct stored_st
     }
 }
 
-static bool restore_debt(struct stream *stream, struct str bytes)
-{
-    struct epoch *epoch = &stream->epoch;
-    struct debt debt = {0};
-    struct codec decoder = {.in = bytes, .arena = &epoch->arena};
-    debt_codec(&decoder, &debt);
-    for (size_t i = 0; i < debt.block_count; i++) {
-        if ((size_t)debt.blocks[i].stage >= stream->lane_count)
-            return false;
-        tasks_add_block(epoch->runs, &debt.blocks[i], &epoch->arena);
-    }
-    if (!decoder.failed)
-        epoch->debt = debt;
-    return !decoder.failed;
-}
-
 const char *record_restore(struct stream *stream, const struct stored_stream *stored)
 {
     for (size_t i = 0; i < stored->count_count; i++) {
@@ -71,10 +57,14 @@ const char *record_restore(struct stream *stream, const struct stored_stream *st
             stream->workload.counts[count->step] = (struct step_count){
                 count->rows_in, count->rows_out, count->rows_failed, count->rows_late};
     }
+    /* An update that was cancelled may have a debt, and no stream. */
+    stream->epoch_number = stored->epoch;
+    if (stored->debt.length > 0 && !payment_begin(stream, stored->debt))
+        return "the record of its last epoch does not fit its pipeline";
+    stream->payment.was_owed = stored->debt.length > 0;
     if (!stored->lineage)
         return NULL;
     stream->lineage = arena_strdup(&stream->arena, stored->lineage);
-    stream->epoch_number = stored->epoch;
     stream->epoch.now_us = stored->clock_us;
     restore_earlier_counts(stream, stored);
     for (size_t i = 0; i < stored->step_count; i++) {
@@ -89,8 +79,6 @@ const char *record_restore(struct stream *stream, const struct stored_stream *st
             ranges_add_blob(&lane->ranges, blob->epoch,
                             (struct state_blob){blob->start, blob->end, blob->content});
     }
-    if (stored->debt.length > 0 && !restore_debt(stream, stored->debt))
-        return "the record of its last epoch does not fit its pipeline";
     return NULL;
 }
 
@@ -147,12 +135,37 @@ static struct stored_step describe_step(const struct stream *stream, const struc
     };
 }
 
-static void gather_debt(struct stream *stream)
+static void count_staged_rows(const struct stream *stream, struct debt_sink *sink)
+{
+    size_t step = stream->lanes[sink->stage].stage->root->index;
+    sink->rows = stream->epoch.counts[step].rows_in - stream->epoch.counts[step].rows_failed;
+    sink->rows_out_before = stream->workload.counts[step].rows_out;
+}
+
+/* The files of the rows that sinks refused lie in the folders of the debt before. */
+static void keep_earlier_folders(struct stream *stream, struct debt *debt)
+{
+    const struct debt *earlier = &stream->payment.debt;
+    struct arena *arena = &stream->epoch.arena;
+    *ARENA_APPEND(arena, debt->other_folders, debt->other_folder_count) = earlier->folder;
+    for (size_t i = 0; i < earlier->other_folder_count; i++)
+        *ARENA_APPEND(arena, debt->other_folders, debt->other_folder_count) =
+            earlier->other_folders[i];
+}
+
+static void gather_debt(struct stream *stream, struct debt *debt)
 {
     struct epoch *epoch = &stream->epoch;
-    struct debt *debt = &epoch->debt;
     struct output_file *files = NULL;
     size_t file_count = 0;
+    debt_list_sinks(debt, stream->setup.pipeline, stream->setup.job_id, &epoch->arena);
+    for (size_t i = 0; i < debt->sink_count; i++) {
+        if (!debt->sinks[i].path)
+            count_staged_rows(stream, &debt->sinks[i]);
+    }
+    if (stream->payment.has_refusals)
+        keep_earlier_folders(stream, debt);
+    payment_add_files(stream, &epoch->arena, &files, &file_count);
     for (const struct task *run = epoch->runs; run < epoch->runs + stream->lane_count; run++) {
         for (size_t i = 0; i < run->pieces.count; i++) {
             const struct work_result *result = &run->pieces.items[i].result;
@@ -169,20 +182,22 @@ static void gather_debt(struct stream *stream)
 }
 
 /* Moves the epoch's counts into the totals. */
-static void add_counts(struct stream *stream, struct stored_stream *changes)
+static void add_counts(struct stream *stream, struct arena *arena, struct stored_stream *changes)
 {
     struct epoch *epoch = &stream->epoch;
     for (size_t step = 0; step < stream->workload.step_count; step++) {
         struct step_count *total = &stream->workload.counts[step], *more = &epoch->counts[step];
-        if (!more->rows_in && !more->rows_out && !more->rows_failed && !more->rows_late)
+        bool delivers = stream->setup.pipeline->steps[step]->transform->role == ROLE_DELIVERY;
+        if (!delivers && !more->rows_in && !more->rows_out && !more->rows_failed &&
+            !more->rows_late)
             continue;
         counts_add(total, more, 1);
         *more = (struct step_count){0};
-        *ARENA_APPEND(&epoch->arena, changes->counts, changes->count_count) = (struct stored_count){
+        *ARENA_APPEND(arena, changes->counts, changes->count_count) = (struct stored_count){
             step, total->rows_in, total->rows_out, total->rows_failed, total->rows_late};
         const struct step_count *earlier = &stream->earlier_counts[step];
         if (stream->setup.pipeline->steps[step]->errors)
-            *ARENA_APPEND(&epoch->arena, changes->error_counts, changes->error_count_count) =
+            *ARENA_APPEND(arena, changes->error_counts, changes->error_count_count) =
                 (struct stored_error_count){pipeline_step_name(stream->setup.pipeline, step),
                                             earlier->rows_in + total->rows_in,
                                             earlier->rows_failed + total->rows_failed};
@@ -199,20 +214,23 @@ size_t stream_figures(const struct stream *stream, struct arena *arena,
         const struct source *source = &lane->source;
         int64_t since_us =
             source->behind_since_us ? source->behind_since_us : stream->owing_since_us;
-        if (is_stored(lane))
-            (*figures)[count++] = (struct stage_figures){i, lane->watermark, source->backlog_bytes,
-                                                         source->backlog_rows, since_us};
+        int64_t rows =
+            lane->stage->delivers ? payment_rows_undelivered(stream, i) : source->backlog_rows;
+        if (is_stored(lane) || lane->stage->delivers)
+            (*figures)[count++] =
+                (struct stage_figures){i, is_stored(lane) ? lane->watermark : WATERMARK_START,
+                                       source->backlog_bytes, rows, since_us};
     }
     return count;
 }
 
-static void add_figures(struct stream *stream, struct stored_stream *changes,
+static void add_figures(struct stream *stream, struct arena *arena, struct stored_stream *changes,
                         int64_t owing_since_us)
 {
     stream->owing_since_us = owing_since_us;
     for (struct lane *lane = stream->lanes; lane < stream->lanes + stream->lane_count; lane++)
         lane->told_behind_us = lane->source.behind_since_us;
-    changes->figure_count = stream_figures(stream, &stream->epoch.arena, &changes->figures);
+    changes->figure_count = stream_figures(stream, arena, &changes->figures);
 }
 
 static void meter_commit(struct state_usage *usage, const struct stored_stream *changes)
@@ -269,30 +287,53 @@ void record_epoch(struct stream *stream)
             *ARENA_APPEND(&epoch->arena, changes.steps, changes.step_count) =
                 describe_step(stream, lane, epoch->turns[i].compacts, &epoch->arena);
     }
-    gather_debt(stream);
-    if (!debt_is_empty(&epoch->debt)) {
-        struct buffer *bytes = buffer_in(&epoch->arena);
-        debt_codec(&(struct codec){.out = bytes}, &epoch->debt);
-        changes.debt = buffer_str(bytes);
-    }
-    add_counts(stream, &changes);
-    add_figures(stream, &changes, 0);
+    struct debt debt = {0};
+    struct buffer *stored = buffer_in(&epoch->arena);
+    gather_debt(stream, &debt);
+    debt_codec(&(struct codec){.out = stored}, &debt);
+    changes.debt = debt_is_empty(&debt) ? (struct str){0} : buffer_str(stored);
+    changes.debt_paid = stream->payment.has_refusals;
+    epoch->worked |= stream->payment.has_refusals;
+    payment_add_counts(stream, epoch->counts);
+    add_counts(stream, &epoch->arena, &changes);
+    bool fits = payment_begin(stream, buffer_str(stored));
+    assert(fits);
+    add_figures(stream, &epoch->arena, &changes, 0);
     meter_commit(&stream->usage, &changes);
     save(stream, &changes);
 }
 
-void record_debt_paid(struct stream *stream, bool late)
+/* These may be saved any number of times within one epoch, and so do not use its arena. */
+static void save_figures(struct stream *stream, struct stored_stream changes,
+                         int64_t owing_since_us)
 {
-    struct stored_stream changes = {.debt_paid = true};
-    add_counts(stream, &changes);
-    if (late)
-        add_figures(stream, &changes, 0);
+    struct arena arena = {0};
+    add_figures(stream, &arena, &changes, owing_since_us);
     save(stream, &changes);
+    arena_free(&arena);
 }
 
-void record_figures(struct stream *stream, int64_t owing_since_us)
+void record_debt_paid(struct stream *stream)
 {
+    struct stored_stream changes = {.debt_paid = true};
+    payment_add_counts(stream, stream->epoch.counts);
+    add_counts(stream, &stream->epoch.arena, &changes);
+    if (stream->owing_since_us || stream->payment.debt.block_count > 0)
+        save_figures(stream, changes, 0);
+    else
+        save(stream, &changes);
+}
+
+void record_progress(struct stream *stream)
+{
+    struct arena arena = {0};
     struct stored_stream changes = {0};
-    add_figures(stream, &changes, owing_since_us);
-    save(stream, &changes);
+    add_counts(stream, &arena, &changes);
+    save_figures(stream, changes, stream->epoch.now_us);
+    arena_free(&arena);
+}
+
+void record_figures(struct stream *stream)
+{
+    save_figures(stream, (struct stored_stream){0}, 0);
 }

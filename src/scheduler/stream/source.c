@@ -48,11 +48,16 @@ void source_take_slice(struct source *source, const struct work_result *slice, i
     else if (leaves_backlog(slice))
         wait_ms = 0;
     source->poll_ms = now_ms + wait_ms;
+    source_take_backlog(source, slice, now_us);
+}
 
+void source_take_backlog(struct source *source, const struct work_result *slice, int64_t now_us)
+{
     /* Until its commit, the slice is backlog too. */
     source->backlog_bytes =
         slice->epoch.backlog_bytes + (slice->probe.extent > 0 ? slice->probe.bytes : 0);
-    source->backlog_rows = slice->epoch.backlog_rows;
+    source->backlog_rows =
+        slice->epoch.backlog_rows + (slice->epoch.counts_rows ? slice->probe.extent : 0);
     if (slice->probe.extent == 0 && !leaves_backlog(slice)) {
         source->behind_since_us = 0;
     } else if (source->behind_since_us == 0) {
@@ -71,6 +76,7 @@ bool source_is_moved_by(const struct source *source, const struct work_result *s
 static void catch_up(struct source *source, const struct work_result *slice, int64_t now_us)
 {
     source->backlog_bytes = slice->epoch.backlog_bytes;
+    source->backlog_rows = slice->epoch.backlog_rows;
     source->marked_left -= size_within(slice);
     if (!leaves_backlog(slice)) {
         source->behind_since_us = 0;

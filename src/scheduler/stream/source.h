@@ -41,6 +41,8 @@ int64_t source_next_poll_ms(const struct source *source);
 
 void source_take_slice(struct source *source, const struct work_result *slice, int64_t now_ms,
                        int64_t now_us);
+/* Only the figures: the slice may never be read. */
+void source_take_backlog(struct source *source, const struct work_result *slice, int64_t now_us);
 /* Whether there is anything to commit, even if the slice is empty. */
 bool source_is_moved_by(const struct source *source, const struct work_result *slice);
 /* `next` is where the first record after a slice that is not empty lies. */

@@ -91,7 +91,7 @@ static void lay_out(struct stream *stream, const struct situation *situation)
 static bool is_worth_running(struct stream *stream)
 {
     const struct epoch *epoch = &stream->epoch;
-    bool urgent = epoch->last, untidy = false;
+    bool urgent = epoch->last || stream->payment.has_refusals, untidy = false;
     for (size_t i = 0; i < stream->lane_count; i++) {
         const struct lane *lane = &stream->lanes[i];
         const struct turn *turn = &epoch->turns[i];
@@ -134,8 +134,20 @@ static void succeed(struct stream *stream)
     stream->setup.journal->succeed(stream->setup.journal->self, NULL, 0);
 }
 
+static bool commit_refusals(struct stream *stream, const struct situation *situation)
+{
+    if (!stream_has_reached(stream, stream->stall.retry_ms) || situation->worker_count == 0)
+        return false;
+    epoch_begin(stream, situation->wall_us);
+    payment_feed_epoch(stream);
+    decide(stream, situation);
+    return true;
+}
+
 static bool resting(struct stream *stream, const struct situation *situation)
 {
+    if (stream->payment.has_refusals)
+        return commit_refusals(stream, situation);
     if (!stream->swept_earlier_terms)
         payment_spend_earlier_terms(stream);
     stream->swept_earlier_terms = true;
@@ -188,7 +200,7 @@ static void stall(struct stream *stream, const struct stage *stage, const struct
                    "The job is stalled, because a work item of stage %s fails. It loses nothing, "
                    "and keeps trying from its last commit: %s",
                    stage->name, piece->result.failure);
-    record_figures(stream, 0);
+    record_figures(stream);
     drain_take_stall(stream, stage);
     stream->phase = PHASE_ABANDONING;
 }
@@ -201,6 +213,7 @@ static void commit(struct stream *stream)
     counts_add(totals, stream->workload.counts, step_count);
     counts_add(totals, stream->earlier_counts, step_count);
     counts_add(totals, epoch->counts, step_count);
+    payment_add_counts(stream, totals);
     struct error err;
     if (counts_check_thresholds(totals, stream->setup.pipeline, &err) < 0) {
         fail(stream, "The job failed", err.message);
@@ -294,20 +307,11 @@ static int64_t advance(struct workload *self, const struct situation *situation)
     return stream->wake_ms;
 }
 
-/* What was committed gets one more try at being published. */
 static bool wind_up(struct workload *self)
 {
     struct stream *stream = (struct stream *)self;
-    stream->winding_up = true;
-    stream->publishing.retry_ms = 0;
-    if (stream->phase == PHASE_COMMITTING && !committing(stream))
+    if (!wind_up_debt(stream))
         return false;
-    if (stream->phase == PHASE_OWING)
-        payment_publish(stream);
-    if (stream->phase == PHASE_PUBLISHING)
-        return false;
-    if (stream->phase == PHASE_DELIVERING)
-        payment_default(stream);
     late_rows_tell(stream, true);
     stream->phase = PHASE_ENDED;
     return true;
@@ -316,15 +320,47 @@ static bool wind_up(struct workload *self)
 static bool lease(struct workload *self, int64_t worker, int64_t attempt, struct buffer *out)
 {
     struct stream *stream = (struct stream *)self;
+    struct payment *payment = &stream->payment;
+    if (stream->wind_up)
+        return false;
+    if (payment->peeks &&
+        epoch_lease(stream, payment->peeks, stream->lane_count, worker, attempt, out)) {
+        self->brief_items = MAX(self->brief_items - 1, 0);
+        return true;
+    }
+    if (stream->phase == PHASE_DELIVERING)
+        return epoch_lease(stream, payment->deliveries, stream->lane_count, worker, attempt, out);
     bool has_items = stream->phase == PHASE_POLLING || stream->phase == PHASE_RUNNING ||
-                     stream->phase == PHASE_DELIVERING || stream->phase == PHASE_ACKNOWLEDGING;
-    return has_items && epoch_lease(stream, worker, attempt, out);
+                     stream->phase == PHASE_ACKNOWLEDGING;
+    return has_items &&
+           epoch_lease(stream, stream->epoch.polls, 2 * stream->lane_count, worker, attempt, out);
 }
 
-/* NULL for a poll that was not awaited. */
-static struct piece *find_lease(struct stream *stream, int64_t attempt, struct task **task)
+struct lease {
+    struct task *task;
+    struct piece *piece; /* NULL for a poll that was not awaited */
+    struct arena *arena; /* for its result */
+};
+
+static struct lease find_lease(struct stream *stream, int64_t attempt)
 {
-    return tasks_find_lease(stream->epoch.polls, 2 * stream->lane_count, attempt, task);
+    struct payment *payment = &stream->payment;
+    const struct {
+        struct task *tasks;
+        size_t count;
+        struct arena *arena;
+    } places[] = {
+        {stream->epoch.polls, 2 * stream->lane_count, &stream->epoch.arena},
+        {payment->deliveries, stream->lane_count, &payment->arena},
+        {payment->peeks, stream->lane_count, &payment->peek_arena},
+    };
+    struct lease lease = {0};
+    for (size_t i = 0; i < COUNT_OF(places) && !lease.piece; i++) {
+        if (places[i].tasks)
+            lease.piece = tasks_find_lease(places[i].tasks, places[i].count, attempt, &lease.task);
+        lease.arena = places[i].arena;
+    }
+    return lease;
 }
 
 static void throttle(struct stream *stream, const struct task *task)
@@ -337,32 +373,32 @@ static void throttle(struct stream *stream, const struct task *task)
 static bool observe(struct workload *self, const struct progress *progress, bool surplus)
 {
     struct stream *stream = (struct stream *)self;
-    struct task *task;
+    struct lease lease = find_lease(stream, progress->attempt);
     (void)surplus;
-    if (progress->throttled && find_lease(stream, progress->attempt, &task))
-        throttle(stream, task);
+    if (lease.piece && progress->throttled)
+        throttle(stream, lease.task);
+    if (lease.piece && stream->lanes[lease.task->stage].stage->delivers)
+        lease.piece->pace.position = MAX(lease.piece->pace.position, progress->position);
     return false;
 }
 
 static void finish(struct workload *self, const struct parcel *result)
 {
     struct stream *stream = (struct stream *)self;
-    struct task *task;
-    struct piece *piece = find_lease(stream, result->attempt, &task);
-    if (!piece)
+    struct lease lease = find_lease(stream, result->attempt);
+    if (!lease.piece)
         return;
-    pieces_set_state(&task->pieces, piece, PIECE_ANSWERED);
-    piece->result = result_decode(result->bytes, stream->setup.pipeline, &stream->epoch.arena);
-    if (piece->result.throttled)
-        throttle(stream, task);
+    pieces_set_state(&lease.task->pieces, lease.piece, PIECE_ANSWERED);
+    lease.piece->result = result_decode(result->bytes, stream->setup.pipeline, lease.arena);
+    if (lease.piece->result.throttled)
+        throttle(stream, lease.task);
 }
 
 static void release(struct workload *self, int64_t attempt)
 {
-    struct task *task;
-    struct piece *piece = find_lease((struct stream *)self, attempt, &task);
-    if (piece)
-        pieces_set_state(&task->pieces, piece, PIECE_WAITING);
+    struct lease lease = find_lease((struct stream *)self, attempt);
+    if (lease.piece)
+        pieces_set_state(&lease.task->pieces, lease.piece, PIECE_WAITING);
 }
 
 static void restore(struct workload *self, const struct stored_job *stored)
@@ -371,7 +407,7 @@ static void restore(struct workload *self, const struct stored_job *stored)
     const char *obstacle = record_restore(stream, &stored->stream);
     if (obstacle)
         fail(stream, "The job cannot carry on", obstacle);
-    else if (!debt_is_empty(&stream->epoch.debt))
+    else if (!debt_is_empty(&stream->payment.debt) || stream->payment.was_owed)
         stream->phase = PHASE_COMMITTING; /* a commit of this term shows that the debt is durable */
 }
 
@@ -400,6 +436,8 @@ static void destroy(struct workload *self)
         free(stream->spent[i]);
     free(stream->spent);
     buffer_free(&stream->workers);
+    arena_free(&stream->payment.peek_arena);
+    arena_free(&stream->payment.arena);
     arena_free(&stream->epoch.arena);
     arena_free(&stream->arena);
     free(stream);
@@ -412,8 +450,9 @@ struct stream *stream_create(const struct stream_setup *setup)
     const struct pipeline *pipeline = setup->pipeline;
     struct stream *stream = must_calloc(1, sizeof *stream);
     struct arena *arena = &stream->arena;
-    stream->workload = (struct workload){
-        &ops, ARENA_NEW(arena, struct step_count, pipeline->step_count), pipeline->step_count};
+    stream->workload =
+        (struct workload){&ops, ARENA_NEW(arena, struct step_count, pipeline->step_count),
+                          .step_count = pipeline->step_count};
     stream->setup = *setup;
     stream->lineage = setup->job_id;
     stream->notes.arena = arena;
@@ -453,6 +492,7 @@ void stream_hold(struct stream *stream, bool hold)
 
 bool stream_is_held(const struct stream *stream)
 {
-    return stream->hold && stream->phase == PHASE_RESTING && !has_run_out(stream) &&
-           stream_is_committed(stream);
+    bool rests =
+        stream->phase == PHASE_RESTING && !stream->payment.has_refusals && !has_run_out(stream);
+    return stream->hold && (rests || payment_is_stuck(stream)) && stream_is_committed(stream);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "pipeline/pipeline.h"
+#include "scheduler/stream/debt.h"
 #include "scheduler/workload.h"
 
 /* What a stream needs beyond a journal. None of these calls back into the stream. */
@@ -13,13 +14,22 @@ struct stream_effects {
     void *self;
     /* In one transaction, in the journal's order. */
     void (*save)(void *self, const struct stored_stream *changes);
-    /* Also for an epoch that only delivers. The outputs last until `stream_published` answers. */
-    void (*publish)(void *self, int64_t epoch, const struct job_output *outputs, size_t count);
+    /*
+     * Publishes the outputs, and writes the rows that are set aside. Also for an epoch that only
+     * delivers. The debt lasts, unchanged, until `stream_published` answers.
+     */
+    void (*publish)(void *self, int64_t epoch, const struct debt *debt);
     void (*sweep)(void *self, const char *folder);
     /* An epoch has got its work done, so the workers that were lost before it are no pattern. */
     void (*progressed)(void *self);
     /* False if a successor will read what a drain leaves, or if the job has never had a worker. */
     bool (*drains_backlog)(void *self);
+    /*
+     * Unless the job ends without an heir: stores `given` as the heir's debt and `left` as the
+     * job's own. By the commit, `taken` says whether that was done, or the heir had been cancelled.
+     */
+    bool (*bequeath)(void *self, struct str given, struct str left, bool *taken);
+    void (*keep_temp_files)(void *self);
 };
 
 /* All that it points to must outlive the stream. */
@@ -42,7 +52,7 @@ bool stream_has_committed(const struct stream *stream);
 void stream_collect_usage(struct stream *stream, struct state_usage *usage);
 /* Of its cursors and groupings, as committed. */
 int64_t stream_stored_bytes(const struct stream *stream);
-/* One for each stage that reads a source or groups. Returns how many. */
+/* One for each stage that reads a source, groups or delivers. Returns how many. */
 size_t stream_figures(const struct stream *stream, struct arena *arena,
                       struct stage_figures **figures);
 
@@ -50,9 +60,8 @@ size_t stream_figures(const struct stream *stream, struct arena *arena,
 void stream_published(struct stream *stream, const char *failure, int64_t now_ms);
 
 /*
- * While `hold` is set, no epoch begins. Once the stream is held, its rows in the database are all
- * that there is to it: everything is committed, published and delivered. A stream that has run its
- * last epoch ends instead, and one that cannot publish or deliver is not held until it can.
+ * While `hold` is set, no epoch begins. Once the stream is held, everything is committed, and also
+ * published and delivered unless that is stuck. A stream that has run its last epoch ends instead.
  */
 void stream_hold(struct stream *stream, bool hold);
 bool stream_is_held(const struct stream *stream);

@@ -23,23 +23,27 @@ struct sender {
     const char *refusal; /* of the address that the host has */
 
     struct staged staged;
-    int64_t lane, request, rows; /* of the body, which is that request of its lane */
+    int64_t lane, request; /* the rows in hand are that request of their lane */
+    int64_t first_number;  /* of the first of them */
+    struct buffer *rows;   /* as JSON, each followed by a comma */
+    struct buffer *ends;   /* a size_t for each */
 };
 
 static int stage_rows(struct op *op, size_t input, const struct batch *batch)
 {
     const struct http_config *config = op->step->config;
-    struct buffer *json = buffer_in(op->scratch);
     (void)input;
     for (size_t row = 0; row < batch->count; row++) {
-        json->length = 0;
-        print_json(json, batch_row(batch, row, op->step->inputs[0]->schema, op->scratch),
-                   JSON_FOR_PROGRAMS);
-        struct value text = value_bytes(buffer_str(json));
-        if (staging_add(op, staging_lane_in_turn(op, MAX(config->batch_rows, 1)), &text, 1) < 0)
+        if (staging_add_row(op, staging_lane_in_turn(op, MAX(config->batch_rows, 1)), batch, row) <
+            0)
             return -1;
     }
     return 0;
+}
+
+static size_t rows_in_hand(const struct sender *sender)
+{
+    return sender->ends->length / sizeof(size_t);
 }
 
 static curl_socket_t open_socket(void *self, curlsocktype purpose, struct curl_sockaddr *address)
@@ -71,8 +75,8 @@ static int is_abandoned(void *self, curl_off_t a, curl_off_t b, curl_off_t c, cu
 static struct sender *sender_create(const struct http_config *config, struct arena *arena)
 {
     struct sender *sender = ARENA_NEW(arena, struct sender, 1);
-    *sender =
-        (struct sender){curl_easy_init(), .body = buffer_in(arena), .reply = buffer_in(arena)};
+    *sender = (struct sender){curl_easy_init(), .body = buffer_in(arena), .reply = buffer_in(arena),
+                              .rows = buffer_in(arena), .ends = buffer_in(arena)};
     CURL *curl = sender->curl;
     arena_defer(arena, curl_easy_cleanup, curl);
     curl_easy_setopt(curl, CURLOPT_URL, config->url);
@@ -93,16 +97,19 @@ static struct sender *sender_create(const struct http_config *config, struct are
     return sender;
 }
 
-static struct curl_slist *list_headers(const struct sender *sender)
+/* A part of a request has a key of its own. */
+static struct curl_slist *list_headers(const struct sender *sender, size_t from, size_t to)
 {
     const struct op *op = sender->staged.op;
     const struct http_config *config = op->step->config;
     const struct work_item *item = op->bundle->item;
-    char key[160];
+    char key[200], part[48] = "";
+    if (to - from < rows_in_hand(sender))
+        snprintf(part, sizeof part, ".%zu-%zu", from, to);
     snprintf(key, sizeof key,
-             "Idempotency-Key: \"%s.%" PRIx64 ".%" PRId64 ".%" PRId64 ".%" PRId64 "\"",
-             item->lineage, value_hash(value_string(str_of(op->step->name))), item->epoch_number,
-             sender->lane, sender->request);
+             "Idempotency-Key: \"%s.%" PRIx64 ".%" PRId64 ".%" PRId64 ".%" PRId64 "%s\"",
+             item->lineage, value_hash(value_string(str_of(sender->staged.header.step))),
+             item->epoch_number, sender->lane, sender->request, part);
     struct curl_slist *headers = curl_slist_append(curl_slist_append(NULL, key), "Expect:");
     bool typed = false;
     for (size_t i = 0; i < config->header_count; i++) {
@@ -112,7 +119,7 @@ static struct curl_slist *list_headers(const struct sender *sender)
     return typed ? headers : curl_slist_append(headers, "Content-Type: application/json");
 }
 
-enum verdict { TAKEN, TOO_MUCH, PASSING_FAULT, REFUSED };
+enum verdict { TAKEN, TOO_MUCH, PASSING_FAULT, BAD_ROWS, REFUSED };
 
 /* Anything but TAKEN sets the error. */
 static enum verdict try_request(struct sender *sender)
@@ -135,10 +142,13 @@ static enum verdict try_request(struct sender *sender)
               buffer_cstring(sender->reply));
     if (status == 429 || status == 503)
         return TOO_MUCH;
+    if (status == 400 || status == 409 || status == 413 || status == 422)
+        return BAD_ROWS;
     return status >= 500 || status == 408 ? PASSING_FAULT : REFUSED;
 }
 
-static int insist(struct sender *sender)
+/* Gives TAKEN, BAD_ROWS or REFUSED. */
+static enum verdict insist(struct sender *sender)
 {
     struct op *op = sender->staged.op;
     int64_t deadline_ms = clock_monotonic_ms() + THROTTLE_PATIENCE_MS;
@@ -147,51 +157,92 @@ static int insist(struct sender *sender)
             throttle_wait(op, &sender->pacer) < 0 ? REFUSED : try_request(sender);
         if (verdict == TAKEN)
             pacer_succeed(&sender->pacer, clock_monotonic_us());
-        if (verdict == TAKEN || verdict == REFUSED)
-            return verdict == TAKEN ? 0 : -1;
+        if (verdict != TOO_MUCH && verdict != PASSING_FAULT)
+            return verdict;
         curl_off_t retry_after_s = 0;
         curl_easy_getinfo(sender->curl, CURLINFO_RETRY_AFTER, &retry_after_s);
         throttle_back_off(op, &sender->pacer, verdict == TOO_MUCH, MAX(retry_after_s, 0));
         faults += verdict == PASSING_FAULT;
     }
-    return -1;
+    return REFUSED;
 }
 
-static int send_body(struct sender *sender)
+static enum verdict send_request(struct sender *sender, size_t from, size_t to)
 {
     const struct http_config *config = sender->staged.op->step->config;
-    if (sender->rows == 0)
-        return 0;
-    if (config->batch_rows)
-        buffer_add_byte(sender->body, ']');
-    struct curl_slist *headers = list_headers(sender);
+    const size_t *ends = (const size_t *)sender->ends->data;
+    struct str rows =
+        str_slice(buffer_str(sender->rows), from ? ends[from - 1] : 0, ends[to - 1] - 1);
+    sender->body->length = 0;
+    buffer_add_text(sender->body, config->batch_rows ? "[" : "");
+    buffer_add_str(sender->body, rows);
+    buffer_add_text(sender->body, config->batch_rows ? "]" : "");
+    struct curl_slist *headers = list_headers(sender, from, to);
     curl_easy_setopt(sender->curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(sender->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)sender->body->length);
     curl_easy_setopt(sender->curl, CURLOPT_POSTFIELDS, sender->body->data);
-    int rc = insist(sender);
+    enum verdict verdict = insist(sender);
     curl_slist_free_all(headers);
-    sender->body->length = 0;
-    sender->rows = 0;
+    return verdict;
+}
+
+/* A request with bad rows is sent again in halves, until they stand alone. */
+static int send_rows(struct sender *sender, size_t from, size_t to)
+{
+    struct bundle *bundle = sender->staged.op->bundle;
+    enum verdict verdict = send_request(sender, from, to);
+    if (verdict == TAKEN) {
+        bundle->result->epoch.delivered += (int64_t)(to - from);
+        if (bundle->item->epoch.streaming)
+            bundle->controls->position = bundle->result->epoch.delivered;
+        return 0;
+    }
+    if (verdict != BAD_ROWS || !staged_takes_refusals(&sender->staged))
+        return -1;
+    if (to - from == 1) {
+        staged_refuse(&sender->staged, sender->lane, sender->first_number + (int64_t)from,
+                      bundle->err.message);
+        return 0;
+    }
+    size_t middle = (from + to) / 2;
+    return send_rows(sender, from, middle) < 0 ? -1 : send_rows(sender, middle, to);
+}
+
+static int send_rows_in_hand(struct sender *sender)
+{
+    if (rows_in_hand(sender) == 0)
+        return 0;
+    int rc = send_rows(sender, 0, rows_in_hand(sender));
+    sender->rows->length = sender->ends->length = 0;
     sender->request++;
     return rc;
 }
 
-static int add_row(void *self, const struct value *json)
+static int add_row(void *self, const struct value *fields)
 {
     enum { BODY_BYTES_MAX = 16 * MIB };
     struct sender *sender = self;
-    const struct http_config *config = sender->staged.op->step->config;
-    if (sender->lane != sender->staged.lane) {
-        if (send_body(sender) < 0)
+    struct staged *staged = &sender->staged;
+    const struct http_config *config = staged->op->step->config;
+    if (sender->lane != staged->lane) {
+        if (send_rows_in_hand(sender) < 0)
             return -1;
-        sender->lane = sender->staged.lane;
+        sender->lane = staged->lane;
         sender->request = 0;
     }
-    if (config->batch_rows)
-        buffer_add_byte(sender->body, sender->rows ? ',' : '[');
-    buffer_add_str(sender->body, value_str(*json));
-    bool full = ++sender->rows >= config->batch_rows || sender->body->length >= BODY_BYTES_MAX;
-    return full ? send_body(sender) : 0;
+    if (rows_in_hand(sender) == 0)
+        sender->first_number = staged->number;
+    arena_reset(staged->op->scratch);
+    if (staged->is_format_1) /* which has each row as its JSON */
+        buffer_add_str(sender->rows, value_str(fields[0]));
+    else
+        print_json(sender->rows, staged_row_value(&staged->header, fields, staged->op->scratch),
+                   JSON_FOR_PROGRAMS);
+    buffer_add_byte(sender->rows, ',');
+    buffer_add(sender->ends, &sender->rows->length, sizeof(size_t));
+    bool full = (int64_t)rows_in_hand(sender) >= config->batch_rows ||
+                sender->rows->length >= BODY_BYTES_MAX;
+    return full ? send_rows_in_hand(sender) : 0;
 }
 
 static int deliver_rows(struct op *op)
@@ -200,13 +251,12 @@ static int deliver_rows(struct op *op)
     if (!*kept)
         *kept = sender_create(op->step->config, op->bundle->engine_arena);
     struct sender *sender = *kept;
-    sender->body->length = 0;
-    sender->rows = 0;
+    sender->rows->length = sender->ends->length = 0;
     sender->lane = -1;
     if (staged_open(op, &sender->staged) < 0 ||
-        staged_deliver(&sender->staged, 1, add_row, sender) < 0)
+        staged_deliver(&sender->staged, 1, add_row, sender) < 0 || send_rows_in_hand(sender) < 0)
         return -1;
-    return send_body(sender);
+    return staged_emit_refusals(&sender->staged);
 }
 
 const struct operator_ops operator_write_http = {

@@ -180,6 +180,9 @@ static int refuse(struct postgres_session *session, const PGresult *result)
     const char *hint = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
     if (!state)
         return lose(session, "lost");
+    /* Bad data, a broken constraint, a value too large for an index, or a trigger's objection. */
+    session->refused_a_row = starts_with(state, "22") || starts_with(state, "23") ||
+                             strcmp(state, "54000") == 0 || strcmp(state, "P0001") == 0;
     /* Bad data, a broken constraint, a write while read-only, and bad SQL or missing rights. */
     bool lasting = starts_with(state, "22") || starts_with(state, "23") ||
                    starts_with(state, "25") || starts_with(state, "42");
@@ -203,6 +206,14 @@ int postgres_next(struct postgres_session *session, PGresult **result)
     }
     *result = next;
     return next != NULL;
+}
+
+int postgres_skip_results(struct postgres_session *session)
+{
+    int rc;
+    for (PGresult *result; (rc = postgres_next(session, &result)) > 0;)
+        PQclear(result);
+    return rc;
 }
 
 static bool starts_copy(const PGresult *result)
@@ -234,4 +245,27 @@ int postgres_execute(struct postgres_session *session, const char *sql, int coun
     int rc = result ? 0 : -1;
     PQclear(result);
     return rc;
+}
+
+int postgres_await(struct postgres_session *session, int sent)
+{
+    PGresult *result = postgres_collect(session, sent);
+    int rc = result ? 0 : -1;
+    PQclear(result);
+    return rc;
+}
+
+static void clear_result(void *result)
+{
+    PQclear(result);
+}
+
+const PGresult *postgres_query(struct postgres_session *session, const char *sql, int count,
+                               const char *const *parameters)
+{
+    PGresult *result =
+        postgres_collect(session, PQsendQueryParams(session->connection, sql, count, NULL,
+                                                    parameters, NULL, NULL, 0));
+    arena_defer(session->op->bundle->arena, clear_result, result);
+    return result;
 }

@@ -1,22 +1,13 @@
-/*
- * Adds rows to a table exactly once. The transaction that copies a lane's rows also raises that
- * lane's epoch in a ledger beside the table. A repeated or stale attempt waits on the ledger's row,
- * finds the epoch already reached, and leaves the lane out.
- */
+/* Adds rows to a table exactly once, with COPY. */
 
-#include <inttypes.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <strings.h>
 
 #include "base/clock.h"
 #include "pipeline/transforms/postgres_write.h"
 #include "worker/connectors/postgres_cell.h"
-#include "worker/connectors/postgres_session.h"
-#include "worker/connectors/staging.h"
+#include "worker/connectors/postgres_ledger.h"
 #include "worker/connectors/throttle.h"
-
-#define LEDGER "millrace_deliveries"
 
 enum { COPY_CHUNK_BYTES = 256 * KIB, STREAM_PATIENCE_MS = 1000 };
 
@@ -24,82 +15,34 @@ enum { COPY_CHUNK_BYTES = 256 * KIB, STREAM_PATIENCE_MS = 1000 };
 struct table_writer {
     struct arena *arena;
     struct postgres_session *session;
-    const char *claim_sql, *copy_sql;
-    struct column_type *types; /* by field */
-    size_t width;
+    struct staged *staged;
+    const char *ledger, *copy_sql;
+    struct column {
+        size_t slot;
+        struct column_type type;
+    } * columns;
+    size_t column_count;
+    const char *misfit; /* why no inherited row can be written, or NULL */
     struct buffer *lines;
-    int64_t rows; /* of the COPY under way */
+    int64_t rows;               /* of the COPY under way, or in `lines` while they are sifted */
+    int64_t lane, first_number; /* of the rows being sifted */
 };
 
 static int stage_rows(struct op *op, size_t input, const struct batch *batch)
 {
-    struct value *fields = ARENA_NEW(op->scratch, struct value, batch->width);
     (void)input;
     if (batch->width == 0)
         return error_set(op->err, RPC_INVALID_ARGUMENT, "the rows have no field to write");
     for (size_t row = 0; row < batch->count; row++) {
-        for (size_t slot = 0; slot < batch->width; slot++)
-            fields[slot] = batch->columns[slot][row];
-        if (staging_add(op, staging_any_lane(op), fields, batch->width) < 0)
+        if (staging_add_row(op, staging_any_lane(op), batch, row) < 0)
             return -1;
     }
     return 0;
 }
 
-static void clear_result(void *result)
+static int run(struct table_writer *writer, const char *sql)
 {
-    PQclear(result);
-}
-
-/* The result lasts as long as the bundle. */
-static const PGresult *query(struct table_writer *writer, const char *sql, int count,
-                             const char *const *parameters)
-{
-    struct postgres_session *session = writer->session;
-    PGresult *result =
-        postgres_collect(session, PQsendQueryParams(session->connection, sql, count, NULL,
-                                                    parameters, NULL, NULL, 0));
-    arena_defer(session->op->bundle->arena, clear_result, result);
-    return result;
-}
-
-/* For a result that holds nothing of use. `sent` is what libpq's sending function returned. */
-static int await_success(struct postgres_session *session, int sent)
-{
-    PGresult *result = postgres_collect(session, sent);
-    int rc = result ? 0 : -1;
-    PQclear(result);
-    return rc;
-}
-
-/* Creating it takes a right that using it does not, so it is looked for first. */
-static int find_ledger(struct table_writer *writer, const char *table)
-{
-    static const char find[] =
-        "SELECT ledger, to_regclass(ledger) IS NULL FROM pg_class,"
-        " concat(relnamespace::regnamespace, '." LEDGER "') ledger WHERE oid = $1::regclass";
-    const PGresult *found = query(writer, find, 1, &table);
-    if (!found)
-        return -1;
-    const char *ledger = PQgetvalue(found, 0, 0);
-    writer->claim_sql = arena_printf(
-        writer->arena,
-        "INSERT INTO %s AS done SELECT $1, $2, unnest($3::integer[]), $4::bigint, now()"
-        " ON CONFLICT (lineage, step, shard) DO UPDATE"
-        " SET epoch = excluded.epoch, delivered_at = now() WHERE done.epoch < excluded.epoch"
-        " RETURNING shard",
-        ledger);
-    if (*PQgetvalue(found, 0, 1) == 'f')
-        return 0;
-    const char *create = arena_printf(
-        writer->arena,
-        "SELECT pg_advisory_xact_lock(hashtext('" LEDGER "')); CREATE TABLE IF NOT EXISTS %s"
-        " (lineage text, step text, shard integer, epoch bigint NOT NULL,"
-        " delivered_at timestamptz NOT NULL, PRIMARY KEY (lineage, step, shard))",
-        ledger);
-    if (await_success(writer->session, PQsendQuery(writer->session->connection, create)) < 0)
-        return error_prefix(writer->session->op->err, "could not create %s", ledger);
-    return 0;
+    return postgres_await(writer->session, PQsendQuery(writer->session->connection, sql));
 }
 
 enum { NAME, QUOTED_NAME, TYPE_NAME, IS_ARRAY };
@@ -129,6 +72,24 @@ static enum column_kind kind_of(const char *type)
     return strcmp(type, "bytea") == 0 ? COLUMN_BYTES : COLUMN_OTHER;
 }
 
+/* Whether the rows are inherited, from before an update that has only dropped fields. */
+static bool update_only_dropped_fields(const struct staged *staged)
+{
+    const struct schema *schema = staged->op->step->inputs[0]->schema;
+    size_t shared = 0;
+    for (size_t slot = 0; slot < staged->header.width; slot++)
+        shared += schema_find(schema, str_of(staged->header.names[slot])) >= 0;
+    return shared > 0 && shared == schema->count;
+}
+
+static int refuse_field(struct op *op, const char *table, const char *field)
+{
+    return error_set(op->err, RPC_INVALID_ARGUMENT,
+                     "the table %s has no column for the field \"%s\"; add one, or drop "
+                     "the field with MapToFields",
+                     table, field);
+}
+
 static int match_columns(struct table_writer *writer, const char *table)
 {
     static const char describe[] =
@@ -139,22 +100,27 @@ static int match_columns(struct table_writer *writer, const char *table)
         " WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
     struct op *op = writer->session->op;
     const struct schema *schema = op->step->inputs[0]->schema;
-    const PGresult *columns = query(writer, describe, 1, &table);
+    const struct staged_header *header = &writer->staged->header;
+    const PGresult *columns = postgres_query(writer->session, describe, 1, &table);
     if (!columns)
         return -1;
-    writer->width = schema->count;
-    writer->types = ARENA_NEW(writer->arena, struct column_type, schema->count);
     struct buffer *names = buffer_in(op->bundle->arena);
-    for (size_t slot = 0; slot < schema->count; slot++) {
-        int row = find_column(columns, schema->fields[slot].name);
+    for (size_t slot = 0; slot < header->width; slot++) {
+        const char *field = header->names[slot];
+        int row = find_column(columns, field);
+        if (row < 0 && schema_find(schema, str_of(field)) >= 0)
+            return refuse_field(op, table, field);
+        if (row < 0 && !update_only_dropped_fields(writer->staged))
+            writer->misfit = arena_printf(
+                writer->arena, "the table %s has no column for the field \"%s\"", table, field);
         if (row < 0)
-            return error_set(op->err, RPC_INVALID_ARGUMENT,
-                             "the table %s has no column for the field \"%s\"; add one, or drop "
-                             "the field with MapToFields",
-                             table, schema->fields[slot].name);
-        writer->types[slot] = (struct column_type){kind_of(PQgetvalue(columns, row, TYPE_NAME)),
-                                                   *PQgetvalue(columns, row, IS_ARRAY) == 't'};
-        buffer_printf(names, "%s%s", slot ? ", " : "", PQgetvalue(columns, row, QUOTED_NAME));
+            continue;
+        *ARENA_APPEND(writer->arena, writer->columns, writer->column_count) =
+            (struct column){slot,
+                            {kind_of(PQgetvalue(columns, row, TYPE_NAME)),
+                             *PQgetvalue(columns, row, IS_ARRAY) == 't'}};
+        buffer_printf(names, "%s%s", names->length ? ", " : "",
+                      PQgetvalue(columns, row, QUOTED_NAME));
     }
     writer->copy_sql =
         arena_printf(writer->arena, "COPY %s (%s) FROM STDIN", table, buffer_cstring(names));
@@ -198,73 +164,162 @@ static int open_table(struct table_writer *writer, struct op *op)
     const struct postgres_write_config *config = op->step->config;
     writer->session = connect_patiently(writer, op);
     writer->lines = buffer_in(writer->arena);
-    if (!writer->session || !query(writer, settings, 0, NULL) ||
-        match_columns(writer, config->table) < 0)
+    if (!writer->session || run(writer, settings) < 0 || match_columns(writer, config->table) < 0)
         return -1;
-    return find_ledger(writer, config->table);
+    writer->ledger = ledger_find(writer->session, config->table, writer->arena);
+    return writer->ledger ? 0 : -1;
 }
 
-/* Marks the lanes that another attempt has delivered as skipped. */
-static int claim_lanes(struct table_writer *writer, struct staged *staged)
+static void add_line(struct table_writer *writer, const struct value *fields)
 {
-    struct op *op = staged->op;
-    const struct work_item *item = op->bundle->item;
-    struct buffer *lanes = buffer_in(op->bundle->arena);
-    for (int lane = 0; lane < DELIVERY_LANES; lane++) {
-        if (staged->filled[lane])
-            buffer_printf(lanes, "%c%d", lanes->length ? ',' : '{', lane);
+    for (size_t i = 0; i < writer->column_count; i++) {
+        postgres_cell_add(writer->lines, fields[writer->columns[i].slot], writer->columns[i].type);
+        buffer_add_byte(writer->lines, i + 1 < writer->column_count ? '\t' : '\n');
     }
-    buffer_add_byte(lanes, '}');
-    const char *parameters[] = {item->lineage, op->step->name, buffer_cstring(lanes),
-                                arena_printf(op->bundle->arena, "%" PRId64, item->epoch_number)};
-    const PGresult *claimed = query(writer, writer->claim_sql, COUNT_OF(parameters), parameters);
-    memcpy(staged->skipped, staged->filled, sizeof staged->skipped);
-    for (int row = 0; row < PQntuples(claimed); row++)
-        staged->skipped[strtoul(PQgetvalue(claimed, row, 0), NULL, 10) % DELIVERY_LANES] = false;
-    return claimed ? 0 : -1;
+    writer->rows++;
 }
 
-static int send_lines(struct table_writer *writer)
+static int send_lines(struct table_writer *writer, struct str lines)
 {
-    struct str lines = buffer_str(writer->lines);
-    writer->lines->length = 0;
     return postgres_flush(
         writer->session, PQputCopyData(writer->session->connection, lines.data, (int)lines.length));
 }
 
-static int end_copy(struct table_writer *writer)
+static int end_copy(struct table_writer *writer, struct str last_lines)
 {
     struct postgres_session *session = writer->session;
-    if (writer->rows == 0)
-        return 0;
+    return send_lines(writer, last_lines) < 0
+               ? -1
+               : postgres_await(session, PQputCopyEnd(session->connection, NULL));
+}
+
+static int finish_copying(struct table_writer *writer)
+{
+    int rc = writer->rows ? end_copy(writer, buffer_str(writer->lines)) : 0;
     writer->rows = 0;
-    return send_lines(writer) < 0 ? -1
-                                  : await_success(session, PQputCopyEnd(session->connection, NULL));
+    writer->lines->length = 0;
+    return rc;
 }
 
 static int copy_row(void *context, const struct value *fields)
 {
     struct table_writer *writer = context;
-    struct postgres_session *session = writer->session;
-    const struct postgres_write_config *config = session->op->step->config;
-    if (writer->rows == 0 &&
-        await_success(session, PQsendQuery(session->connection, writer->copy_sql)) < 0)
+    const struct postgres_write_config *config = writer->session->op->step->config;
+    if (writer->rows == 0 && run(writer, writer->copy_sql) < 0)
         return -1;
-    for (size_t slot = 0; slot < writer->width; slot++) {
-        postgres_cell_add(writer->lines, fields[slot], writer->types[slot]);
-        buffer_add_byte(writer->lines, slot + 1 < writer->width ? '\t' : '\n');
-    }
-    if (++writer->rows == config->batch_rows)
-        return end_copy(writer);
-    return writer->lines->length < COPY_CHUNK_BYTES ? 0 : send_lines(writer);
+    add_line(writer, fields);
+    if (writer->rows == config->batch_rows)
+        return finish_copying(writer);
+    if (writer->lines->length < COPY_CHUNK_BYTES)
+        return 0;
+    struct str lines = buffer_str(writer->lines);
+    writer->lines->length = 0;
+    return send_lines(writer, lines);
 }
 
-static int copy_lanes(struct table_writer *writer, struct staged *staged)
+/* Returns 1 if the table has refused some row, whose error is set, and then has taken none. */
+static int try_lines(struct table_writer *writer, struct str lines)
 {
-    if (!query(writer, "BEGIN", 0, NULL) || claim_lanes(writer, staged) < 0 ||
-        staged_deliver(staged, writer->width, copy_row, writer) < 0 || end_copy(writer) < 0)
+    struct postgres_session *session = writer->session;
+    session->refused_a_row = false;
+    if (run(writer, "SAVEPOINT sift") == 0 && run(writer, writer->copy_sql) == 0 &&
+        end_copy(writer, lines) == 0)
+        return run(writer, "RELEASE sift");
+    if (!session->refused_a_row)
         return -1;
-    return query(writer, "COMMIT", 0, NULL) ? 0 : -1;
+    struct error cause = *session->op->err;
+    if (postgres_skip_results(session) < 0 || run(writer, "ROLLBACK TO sift; RELEASE sift") < 0)
+        return -1;
+    *session->op->err = cause;
+    return 1;
+}
+
+static struct str first_lines(struct str lines, int64_t count)
+{
+    const char *end = lines.data;
+    for (; count > 0; count--)
+        end = (const char *)rawmemchr(end, '\n') + 1;
+    return str_slice(lines, 0, (size_t)(end - lines.data));
+}
+
+/* Tries fewer rows at a time after a refusal and more after a success, so that neither is slow. */
+static int finish_sifting(struct table_writer *writer)
+{
+    struct str left = buffer_str(writer->lines);
+    for (int64_t done = 0, count = writer->rows; done < writer->rows;) {
+        count = MIN(count, writer->rows - done);
+        struct str lines = first_lines(left, count);
+        int refused = try_lines(writer, lines);
+        if (refused < 0)
+            return -1;
+        if (refused && count > 1) {
+            count /= 2;
+            continue;
+        }
+        if (refused)
+            staged_refuse(writer->staged, writer->lane, writer->first_number + done,
+                          writer->session->op->err->message);
+        left = str_slice(left, lines.length, left.length);
+        done += count;
+        count *= refused ? 1 : 2;
+    }
+    writer->rows = 0;
+    writer->lines->length = 0;
+    return 0;
+}
+
+static int sift_row(void *context, const struct value *fields)
+{
+    struct table_writer *writer = context;
+    struct staged *staged = writer->staged;
+    const struct postgres_write_config *config = staged->op->step->config;
+    if (writer->misfit) {
+        staged_refuse(staged, staged->lane, staged->number, writer->misfit);
+        return 0;
+    }
+    bool full = writer->rows == config->batch_rows || writer->lines->length >= COPY_CHUNK_BYTES;
+    if ((full || writer->lane != staged->lane) && finish_sifting(writer) < 0)
+        return -1;
+    if (writer->rows == 0) {
+        writer->lane = staged->lane;
+        writer->first_number = staged->number;
+    }
+    add_line(writer, fields);
+    return 0;
+}
+
+/* Sifting finds the rows that the table refuses, which a deferred constraint must do at once too.
+ */
+static int copy_lanes(struct table_writer *writer, bool sifts)
+{
+    struct postgres_session *session = writer->session;
+    struct staged *staged = writer->staged;
+    session->refused_a_row = false;
+    if (run(writer, sifts ? "BEGIN; SET CONSTRAINTS ALL IMMEDIATE" : "BEGIN") < 0 ||
+        ledger_claim(session, writer->ledger, staged) < 0 ||
+        staged_deliver(staged, staged->header.width, sifts ? sift_row : copy_row, writer) < 0 ||
+        (sifts ? finish_sifting : finish_copying)(writer) < 0 ||
+        ledger_share_refusals(session, writer->ledger, staged) < 0)
+        return -1;
+    return run(writer, "COMMIT");
+}
+
+static int write_lanes(struct table_writer *writer)
+{
+    if (!writer->misfit) {
+        if (copy_lanes(writer, false) == 0)
+            return 0;
+        if (!writer->session->refused_a_row || !staged_takes_refusals(writer->staged) ||
+            postgres_skip_results(writer->session) < 0 || run(writer, "ROLLBACK") < 0)
+            return -1;
+    }
+    writer->rows = 0;
+    writer->lines->length = 0;
+    for (size_t lane = 0; lane < DELIVERY_LANES; lane++) {
+        if (writer->staged->filled[lane])
+            writer->staged->refusals[lane]->length = 0;
+    }
+    return copy_lanes(writer, true);
 }
 
 static void disconnect(struct table_writer *writer)
@@ -292,16 +347,20 @@ static int deliver_rows(struct op *op)
         *kept = writer = ARENA_NEW(op->bundle->engine_arena, struct table_writer, 1);
         writer->arena = arena_nested(op->bundle->engine_arena);
     }
-    if (writer->session && !is_open(writer->session))
+    /* Inherited rows may have other fields than the job's own. */
+    bool inherited = op->bundle->item->epoch.inherited_rows;
+    if (writer->session && (inherited || !is_open(writer->session)))
         disconnect(writer);
     if (writer->session)
         writer->session->op = op;
-    int rc = writer->session || open_table(writer, op) == 0 ? copy_lanes(writer, &staged) : -1;
+    writer->staged = &staged;
+    int rc = writer->session || open_table(writer, op) == 0 ? write_lanes(writer) : -1;
+    writer->staged = NULL;
     /* Any thread may get the next item, so connections that were kept would add up past the limit.
      */
-    if (rc < 0 || op->step->threads_max || !op->bundle->item->epoch.streaming)
+    if (rc < 0 || inherited || op->step->threads_max || !op->bundle->item->epoch.streaming)
         disconnect(writer);
-    return rc;
+    return rc < 0 ? -1 : staged_emit_refusals(&staged);
 }
 
 const struct operator_ops operator_write_postgres = {

@@ -1,27 +1,44 @@
-/* A lane's part of a run holds the stage and first position of the item that wrote it, and then
- * values. */
 #include "worker/connectors/staging.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
-#include "row/block.h"
+#include "worker/dead_letters.h"
 #include "worker/grouping/exchange.h"
 
-enum {
-    LANE_STRIDE = EXCHANGE_PARTITIONS / DELIVERY_LANES,
-    HELD_BYTES_MAX = 4 * MIB,
-};
+enum { HELD_BYTES_MAX = 4 * MIB };
 
 struct staging {
     struct exchange_writer *writer;
+    struct staged_header header;
+    struct value *fields;
     size_t held_bytes;
     uint64_t rows, spills;
 };
 
+static struct staged_header header_of_input(const struct op *op)
+{
+    static const char *record_names[] = {"key", "payload"};
+    const struct schema *schema = op->step->inputs[0]->schema;
+    struct staged_header header = {op->bundle->item->stage, op->bundle->item->start, op->step->name,
+                                   record_names, .width = COUNT_OF(record_names)};
+    if (!op->step->fails_on_delivery)
+        return header;
+    header.timed = op->step->errors != NULL;
+    header.width = schema->count;
+    header.names = ARENA_NEW(op->bundle->arena, const char *, schema->count);
+    for (size_t slot = 0; slot < schema->count; slot++)
+        header.names[slot] = schema->fields[slot].name;
+    return header;
+}
+
 int staging_open(struct op *op)
 {
-    OPERATOR_STATE(op, struct staging)->writer =
+    struct staging *staging = OPERATOR_STATE(op, struct staging);
+    staging->writer =
         exchange_writer_create(op->bundle, stage_started_by(op->bundle->pipeline, op->step));
+    staging->header = header_of_input(op);
+    staging->fields = ARENA_NEW(op->bundle->arena, struct value, staging->header.width);
     return 0;
 }
 
@@ -37,18 +54,15 @@ uint64_t staging_lane_in_turn(const struct op *op, int64_t rows)
     return hash_combine((uint64_t)op->bundle->item->start, 0) + staging->rows / (uint64_t)rows;
 }
 
-int staging_add(struct op *op, uint64_t lane, const struct value *fields, size_t count)
+static int add(struct op *op, uint64_t lane, const struct staged_row *row)
 {
     struct staging *staging = op->state;
     struct buffer *out =
         exchange_partition(staging->writer, (int64_t)(lane % DELIVERY_LANES) * LANE_STRIDE);
     size_t before = out->length;
-    if (before == 0) {
-        varint_add(out, op->bundle->item->stage);
-        varint_add(out, op->bundle->item->start);
-    }
-    for (size_t i = 0; i < count; i++)
-        block_add(out, fields[i]);
+    if (before == 0)
+        staged_header_codec(&(struct codec){.out = out}, &staging->header);
+    staged_row_add(out, &staging->header, row);
     staging->held_bytes += out->length - before;
     staging->rows++;
     if (staging->held_bytes < HELD_BYTES_MAX)
@@ -56,6 +70,24 @@ int staging_add(struct op *op, uint64_t lane, const struct value *fields, size_t
     staging->held_bytes = 0;
     staging->spills++;
     return exchange_spill(staging->writer);
+}
+
+int staging_add_row(struct op *op, uint64_t lane, const struct batch *batch, size_t row)
+{
+    struct staging *staging = op->state;
+    for (size_t slot = 0; slot < staging->header.width; slot++)
+        staging->fields[slot] = batch->columns[slot][row];
+    return add(op, lane,
+               &(struct staged_row){staging->fields, batch_timestamp(batch, row),
+                                    batch_window(batch, row)});
+}
+
+int staging_add(struct op *op, uint64_t lane, const struct value *fields, size_t count)
+{
+    struct staging *staging = op->state;
+    assert(count == staging->header.width);
+    memcpy(staging->fields, fields, count * sizeof *fields);
+    return add(op, lane, &(struct staged_row){.fields = staging->fields});
 }
 
 int staging_finish(struct op *op)
@@ -82,12 +114,42 @@ static int compare_runs(const void *left, const void *right)
     return a->run < b->run ? -1 : a->run > b->run;
 }
 
-/* Returns 1, or 0 if the run has nothing in the lane. */
-static int read_run(struct staged *staged, struct staged_run *run, struct str *values)
+/* Returns 1, or 0 if the run has nothing in the lane. The header is from `arena`. */
+static int read_run(struct staged *staged, const struct staged_run *run, struct arena *arena,
+                    struct staged_header *header, struct str *rows)
 {
-    if (exchange_read(staged->reader, run->run, run->lane * LANE_STRIDE, values) < 0)
+    struct codec codec = {.arena = arena};
+    if (exchange_read(staged->reader, run->run, run->lane * LANE_STRIDE, &codec.in) < 0)
         return -1;
-    return varint_take(values, &run->stage) && varint_take(values, &run->position);
+    if (codec.in.length == 0)
+        return 0;
+    *header = (struct staged_header){0};
+    staged_header_codec(&codec, header);
+    *rows = codec.in;
+    return codec.failed ? error_set(staged->op->err, RPC_DATA_LOSS, "the staged rows are damaged")
+                        : 1;
+}
+
+/* One epoch has staged all of the runs, so the first one's fields are those of all. */
+static int index_run(struct staged *staged, struct staged_run run)
+{
+    struct op *op = staged->op;
+    struct staged_header header;
+    struct str rows;
+    arena_reset(op->scratch);
+    int found =
+        read_run(staged, &run, staged->run_count ? op->scratch : op->bundle->arena, &header, &rows);
+    if (found <= 0)
+        return found;
+    if (staged->run_count == 0) {
+        staged->is_format_1 = !header.step;
+        staged->header = header.step ? header : header_of_input(op);
+    }
+    run.stage = header.stage;
+    run.position = header.position;
+    *ARENA_APPEND(op->bundle->arena, staged->runs, staged->run_count) = run;
+    staged->filled[run.lane] = true;
+    return 0;
 }
 
 int staged_open(struct op *op, struct staged *staged)
@@ -98,15 +160,10 @@ int staged_open(struct op *op, struct staged *staged)
         return -1;
     int64_t first = (item->start + LANE_STRIDE - 1) / LANE_STRIDE;
     for (int64_t lane = first; lane * LANE_STRIDE < item->end; lane++) {
+        staged->refusals[lane] = buffer_in(op->bundle->arena);
         for (size_t i = 0; i < exchange_run_count(staged->reader); i++) {
-            struct staged_run run = {lane, .run = i};
-            struct str values;
-            int found = read_run(staged, &run, &values);
-            if (found < 0)
+            if (index_run(staged, (struct staged_run){lane, .run = i}) < 0)
                 return -1;
-            if (found)
-                *ARENA_APPEND(op->bundle->arena, staged->runs, staged->run_count) = run;
-            staged->filled[lane] |= found;
         }
     }
     if (staged->run_count)
@@ -114,27 +171,113 @@ int staged_open(struct op *op, struct staged *staged)
     return 0;
 }
 
-int staged_deliver(struct staged *staged, size_t width, staged_row_fn *take, void *context)
+/* Returns how many rows there are, in skipped lanes too. */
+static int64_t visit_rows(struct staged *staged, const bool *skipped, staged_row_fn *take,
+                          void *context)
 {
     struct op *op = staged->op;
-    struct value *fields = ARENA_NEW(op->bundle->arena, struct value, width);
+    struct arena *arena = arena_nested(op->bundle->arena);
+    int64_t count = 0;
+    staged->row =
+        (struct staged_row){ARENA_NEW(op->bundle->arena, struct value, staged->header.width),
+                            op->bundle->item->epoch.now, GLOBAL_WINDOW};
     for (size_t i = 0; i < staged->run_count; i++) {
-        struct str values;
-        if (read_run(staged, &staged->runs[i], &values) < 0)
+        struct staged_header header;
+        struct str rows;
+        arena_reset(arena);
+        if (read_run(staged, &staged->runs[i], arena, &header, &rows) < 0)
             return -1;
-        arena_reset(op->scratch);
-        staged->lane = staged->runs[i].lane;
-        while (values.length) {
-            for (size_t slot = 0; slot < width; slot++) {
-                if (!block_take(&values, op->scratch, &fields[slot]))
-                    return error_set(op->err, RPC_DATA_LOSS, "the staged rows are damaged");
-            }
-            if (bundle_check_wanted(op->bundle) < 0)
+        header.width = staged->header.width;
+        if (i == 0 || staged->lane != staged->runs[i].lane)
+            staged->number = 0;
+        for (staged->lane = staged->runs[i].lane; rows.length; staged->number++, count++) {
+            if (!staged_row_take(&rows, &header, arena, &staged->row))
+                return error_set(op->err, RPC_DATA_LOSS, "the staged rows are damaged");
+            if (bundle_check_wanted(op->bundle) < 0 ||
+                (!skipped[staged->lane] && take(context, staged->row.fields) < 0))
                 return -1;
-            if (!staged->skipped[staged->lane] && take(context, fields) < 0)
-                return -1;
-            op->bundle->result->counts[op->step->index].rows_out++;
         }
     }
-    return 0;
+    return count;
+}
+
+int staged_deliver(struct staged *staged, size_t width, staged_row_fn *take, void *context)
+{
+    if (staged->is_format_1)
+        staged->header.width = width;
+    int64_t count = visit_rows(staged, staged->skipped, take, context);
+    staged->op->bundle->result->counts[staged->op->step->index].rows_out = MAX(count, 0);
+    return count < 0 ? -1 : 0;
+}
+
+/* No change to the pipeline can reach rows that an earlier job has staged, so they must not stall
+ * it. */
+bool staged_takes_refusals(const struct staged *staged)
+{
+    return staged->op->step->errors || staged->op->bundle->item->epoch.inherited_rows;
+}
+
+void staged_refuse(struct staged *staged, int64_t lane, int64_t number, const char *cause)
+{
+    struct codec codec = {.out = staged->refusals[lane]};
+    codec_i64(&codec, &number);
+    codec_text(&codec, &cause);
+}
+
+static int emit_refusal(struct staged *staged, const char *cause)
+{
+    struct op *op = staged->op;
+    struct step_count *count = &op->bundle->result->counts[op->step->index];
+    struct row_failure failure = row_failure_of(op->scratch, "ValueError", cause);
+    struct value fields[] = {staged_row_value(&staged->header, staged->row.fields, op->scratch),
+                             value_string(str_of(failure.msg)),
+                             value_string(str_of(failure.stack))};
+    count->rows_out--;
+    if (op->step->errors) {
+        struct value *columns[] = {&fields[0], &fields[1], &fields[2]};
+        bool windowed = op->step->errors->windowing.type != WINDOWS_GLOBAL;
+        return operator_emit(op, op->step->errors,
+                             &(struct batch){1, COUNT_OF(columns), columns, &staged->row.timestamp,
+                                             .windows = windowed ? &staged->row.window : NULL});
+    }
+    if (count->rows_failed++ == 0)
+        bundle_note(op->bundle, NOTE_WARNING,
+                    "Step \"%s\" cannot deliver some rows that the job before the update had "
+                    "committed (%s). They are kept in %s-*",
+                    op->step->name, cause, dead_letters_prefix(op, "refused"));
+    return dead_letters_add(op, "refused", fields[0]);
+}
+
+struct refusals_left {
+    struct staged *staged;
+    struct str by_lane[DELIVERY_LANES];
+};
+
+static int emit_if_refused(void *self, const struct value *fields)
+{
+    struct refusals_left *left = self;
+    struct staged *staged = left->staged;
+    struct codec codec = {.in = left->by_lane[staged->lane], .arena = staged->op->scratch};
+    int64_t number = 0;
+    const char *cause = NULL;
+    (void)fields;
+    if (!varint_take(&codec.in, &number) || number != staged->number)
+        return 0;
+    arena_reset(codec.arena);
+    codec_text(&codec, &cause);
+    left->by_lane[staged->lane] = codec.in;
+    return emit_refusal(staged, cause ? cause : "");
+}
+
+int staged_emit_refusals(struct staged *staged)
+{
+    struct refusals_left left = {.staged = staged};
+    bool clean[DELIVERY_LANES], all_clean = true;
+    for (size_t lane = 0; lane < DELIVERY_LANES; lane++) {
+        if (staged->filled[lane])
+            left.by_lane[lane] = buffer_str(staged->refusals[lane]);
+        clean[lane] = left.by_lane[lane].length == 0;
+        all_clean &= clean[lane];
+    }
+    return all_clean || visit_rows(staged, clean, emit_if_refused, &left) >= 0 ? 0 : -1;
 }

@@ -5,13 +5,16 @@
  */
 #pragma once
 
+#include "row/staged.h"
 #include "worker/operator.h"
 
 /* A sink's `open` and `finish`. They own `op->state`. */
 int staging_open(struct op *op);
 int staging_finish(struct op *op);
 
-/* Adds one row to a lane, which may be any number. */
+/* Adds a row of the input to a lane, which may be any number. */
+int staging_add_row(struct op *op, uint64_t lane, const struct batch *batch, size_t row);
+/* For a sink that stages records instead: a key and a payload. */
 int staging_add(struct op *op, uint64_t lane, const struct value *fields, size_t count);
 /* A lane for rows that need no particular one. It changes now and then, to share out the work. */
 uint64_t staging_any_lane(const struct op *op);
@@ -27,12 +30,30 @@ struct staged {
     bool skipped[DELIVERY_LANES]; /* for the sink to set */
     struct staged_run *runs;      /* by lane, then in order */
     size_t run_count;
-    int64_t lane; /* of the row being delivered */
+    /* The rows' fields, and the name under which their deliveries are recorded. */
+    struct staged_header header;
+    bool is_format_1;
+
+    /* Of the row being delivered. */
+    int64_t lane, number;
+    struct staged_row row;
+
+    struct buffer *refusals[DELIVERY_LANES]; /* each row's number and cause, in order */
 };
 
 int staged_open(struct op *op, struct staged *staged);
 
 /* The fields are borrowed for the call. */
 typedef int staged_row_fn(void *context, const struct value *fields);
-/* Counts each row as output, and passes it on unless its lane is skipped. */
+/*
+ * Counts each row as output, and passes it on unless its lane is skipped. `width` is that of rows
+ * in stream format 1, which do not say.
+ */
 int staged_deliver(struct staged *staged, size_t width, staged_row_fn *take, void *context);
+
+/* Whether a row that the outside system refuses has somewhere to go. Otherwise the item fails. */
+bool staged_takes_refusals(const struct staged *staged);
+/* In the order of the lane's rows. */
+void staged_refuse(struct staged *staged, int64_t lane, int64_t number, const char *cause);
+/* Sends the refused rows to the step's error output, or else to its dead letters. */
+int staged_emit_refusals(struct staged *staged);

@@ -134,3 +134,19 @@ bool accumulator_result(enum aggregate_fn fn, const struct accumulator *accumula
         *result = accumulator->value;
     return fn != AGGREGATE_SUM || accumulator->count == 0;
 }
+
+double accumulator_sum_as_real(const struct accumulator *sum)
+{
+    return sum_as_real(*sum);
+}
+
+const char *accumulator_sum_as_text(const struct accumulator *sum, struct arena *arena)
+{
+    __uint128_t bits =
+        ((__uint128_t)sum->count << 64) + (__uint128_t)(__int128_t)sum->value.integer;
+    bool negative = bits >> 127;
+    char text[sizeof "-340282366920938463463374607431768211456"] = "", *at = text + sizeof text - 1;
+    for (__uint128_t rest = negative ? -bits : bits; rest || !*at; rest /= 10)
+        *--at = (char)('0' + rest % 10);
+    return arena_printf(arena, "%s%s", negative ? "-" : "", at);
+}

@@ -25,3 +25,6 @@ const char *accumulator_complaint(enum aggregate_fn fn, const struct accumulator
 /* False for a sum of integers beyond 64 bits. */
 bool accumulator_result(enum aggregate_fn fn, const struct accumulator *accumulator,
                         struct value *result);
+/* Such a sum as the nearest float, and in full as its digits. */
+double accumulator_sum_as_real(const struct accumulator *sum);
+const char *accumulator_sum_as_text(const struct accumulator *sum, struct arena *arena);

@@ -11,10 +11,6 @@ enum { INLINE_BYTES_MAX = 256 * KIB, STAGE_INLINE_BYTES_MAX = 8 * MIB };
 /* What one reader holds of remote runs' later partitions, in all. */
 enum { AHEAD_BYTES_MAX = 32 * MIB };
 
-struct run_table {
-    uint32_t ends[EXCHANGE_PARTITIONS];
-};
-
 struct exchange_writer {
     struct bundle *bundle;
     struct exchange_block block;

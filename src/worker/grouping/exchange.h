@@ -1,7 +1,4 @@
-/*
- * Bytes from one stage to the next, by partition. An item writes one block: a series of runs, each
- * a table of its partitions' ends (32 bits, little-endian) followed by their bytes.
- */
+/* Bytes from one stage to the next, by partition. An item writes one block. */
 #pragma once
 
 #include "worker/bundle.h"

@@ -1,3 +1,5 @@
+#include "row/print.h"
+#include "worker/dead_letters.h"
 #include "worker/emitter.h"
 #include "worker/evaluate.h"
 #include "worker/grouping/grouping.h"
@@ -60,6 +62,64 @@ static int run_combiner(struct op *op, const struct group_table *table, size_t i
     return 0;
 }
 
+/* False for a sum of integers beyond 64 bits, unless an update has made it one of floats. */
+static bool find_result(const struct op *op, const struct aggregate *aggregate,
+                        const struct accumulator *accumulator, struct value *result)
+{
+    *result = accumulator->value;
+    if (aggregate->combiner || accumulator_result(aggregate->fn, accumulator, result))
+        return true;
+    *result = value_float(accumulator_sum_as_real(accumulator));
+    return op->bundle->item->epoch.inherited &&
+           op->step->outputs[0]->schema->fields[aggregate->slot].type == VALUE_FLOAT;
+}
+
+/* A sum that does not fit is there as the text of its digits. */
+static struct value describe_group(struct op *op, const struct group_table *table,
+                                   struct group *group)
+{
+    const struct combine_config *combine = op->step->config;
+    const struct accumulator *accumulators = group_accumulators(table, group);
+    struct value *items =
+        ARENA_NEW(op->scratch, struct value, 2 * (table->key_count + combine->aggregate_count + 2));
+    struct value *at = items;
+    for (size_t i = 0; i < table->key_count; i++) {
+        *at++ = value_string(str_of(combine->keys[i].name->text));
+        *at++ = group->keys[i];
+    }
+    for (size_t i = 0; i < combine->aggregate_count; i++, at++) {
+        *at++ = value_string(str_of(combine->aggregates[i].name->text));
+        if (!find_result(op, &combine->aggregates[i], &accumulators[i], at))
+            *at = value_string(str_of(accumulator_sum_as_text(&accumulators[i], op->scratch)));
+    }
+    if (!window_equal(group->window, GLOBAL_WINDOW)) {
+        *at++ = value_string(str_of("window_start"));
+        *at++ = value_float((double)group->window.start / 1e6);
+        *at++ = value_string(str_of("window_end"));
+        *at++ = value_float((double)group->window.end / 1e6);
+    }
+    return value_items(VALUE_ROW, items, (size_t)(at - items));
+}
+
+/* No change to the pipeline reaches a sum that is in the state already, so any update gets past it.
+ */
+static int refuse_group(struct op *op, const struct aggregate *aggregate, struct value group)
+{
+    const struct epoch_item *epoch = &op->bundle->item->epoch;
+    if (!epoch->inherited)
+        return error_set(
+            op->err, RPC_INVALID_ARGUMENT,
+            "the sum \"%s\" does not fit in 64 bits; sum floats instead%s. The group is %s",
+            aggregate->name->text,
+            epoch->streaming ? ", or update the job in any other way to set this group aside" : "",
+            print_brief(op->scratch, group));
+    bundle_note(
+        op->bundle, NOTE_WARNING,
+        "Step \"%s\" has groups whose sum \"%s\" does not fit in 64 bits. They are kept in %s-*",
+        op->step->name, aggregate->name->text, dead_letters_prefix(op, "overflow"));
+    return dead_letters_add(op, "overflow", group);
+}
+
 static int emit_group(struct op *op, const struct group_table *table, struct group *group)
 {
     const struct combine_config *combine = op->step->config;
@@ -69,11 +129,9 @@ static int emit_group(struct op *op, const struct group_table *table, struct gro
         emitter_set(emitter, combine->keys[i].slot, group->keys[i]);
     for (size_t i = 0; i < combine->aggregate_count; i++) {
         const struct aggregate *aggregate = &combine->aggregates[i];
-        struct value result = accumulators[i].value;
-        if (!aggregate->combiner && !accumulator_result(aggregate->fn, &accumulators[i], &result))
-            return error_set(op->err, RPC_INVALID_ARGUMENT,
-                             "the sum \"%s\" does not fit in 64 bits; sum floats instead",
-                             aggregate->name->text);
+        struct value result;
+        if (!find_result(op, aggregate, &accumulators[i], &result))
+            return refuse_group(op, aggregate, describe_group(op, table, group));
         emitter_set(emitter, aggregate->slot, result);
     }
     return emitter_end_grouped_row(emitter, group->window);

@@ -201,8 +201,10 @@ static void publish_one(const struct job_output *output)
                             arena_strdup(&network.arena, output->url), NULL};
 }
 
-static void publish(void *self, int64_t epoch, const struct job_output *outputs, size_t count)
+static void publish(void *self, int64_t epoch, const struct debt *debt)
 {
+    const struct job_output *outputs = debt->outputs;
+    size_t count = debt->output_count;
     (void)epoch;
     struct debt owed = {0};
     (void)self;
@@ -259,7 +261,7 @@ static void start_scheduler(void)
 {
     static const struct journal journal = {NULL, say,          NULL, succeed,
                                            fail, is_committed, NULL, NULL};
-    static const struct stream_effects effects = {NULL, save, publish, sweep, ignore, NULL};
+    static const struct stream_effects effects = {NULL, save, publish, sweep, .progressed = ignore};
     sim.stream = stream_create(&(struct stream_setup){sim.pipeline, &journal, &effects, "job",
                                                       "temp", ++sim.term, "dead"});
     network.workload = stream_workload(sim.stream);
