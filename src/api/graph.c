@@ -28,7 +28,7 @@ static json_t *step_id(const struct step *step)
     return json_sprintf("s%zu", step->index + 1);
 }
 
-/* As the metrics name it. Error rows come last, and never first. */
+/* As the metrics name it. Error rows and late rows come last, and never first. */
 static json_t *collection_name(const struct collection *collection)
 {
     const struct step *step = collection->producer;
@@ -54,6 +54,8 @@ static json_t *output_names(const struct step *step)
         json_array_append_new(names, collection_name(step->outputs[i]));
     if (step->errors)
         json_array_append_new(names, collection_name(step->errors));
+    if (step->late)
+        json_array_append_new(names, collection_name(step->late));
     return names;
 }
 

@@ -49,11 +49,14 @@ static void add_element_count(struct report *report, const char *step, int outpu
 static void add_step(struct report *report, const struct step *step,
                      const struct step_metrics *counts)
 {
-    int64_t written = counts->rows_in - counts->rows_failed;
-    add_element_count(report, step->name, 0, step->output_count ? counts->rows_out : written);
+    add_element_count(
+        report, step->name, 0,
+        step_element_count(step, counts->rows_in, counts->rows_out, counts->rows_failed));
+    if (step->late)
+        add_element_count(report, step->name, 1, counts->rows_late);
     if (step->errors)
         add_element_count(report, step->name, 1, counts->rows_failed);
-    if (step->unbounded && step->transform->role == ROLE_GROUPING)
+    if (step->unbounded && step->transform->role == ROLE_GROUPING && !step->looks_up)
         add(report, "DroppedDueToLateness", context_of(step->name, "DroppedDueToLateness"),
             json_integer(counts->rows_late), report->as_of_us);
 }
@@ -72,7 +75,8 @@ static void add_stage(struct report *report, const struct stage *stage,
         {"SystemLag", true, behind ? MAX(report->as_of_us - figures->behind_since_us, 0) : 0,
          behind ? report->as_of_us : figures->measured_us},
         {"BacklogBytes", stage->reads_source, figures->backlog_bytes, figures->measured_us},
-        {"BacklogElements", stage->reads_source, figures->backlog_rows, figures->measured_us},
+        {"BacklogElements", stage->reads_source || stage->delivers, figures->backlog_rows,
+         figures->measured_us},
     };
     for (size_t i = 0; i < COUNT_OF(gauges); i++) {
         if (gauges[i].known)

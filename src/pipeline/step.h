@@ -128,6 +128,14 @@ static inline bool collection_is_table(const struct collection *collection)
     return !collection->producer->unbounded && !collection->producer->timestamped;
 }
 
+/* The rows that a step gave, that a file sink took, or that another sink has delivered. */
+static inline int64_t step_element_count(const struct step *step, int64_t rows_in, int64_t rows_out,
+                                         int64_t rows_failed)
+{
+    return step->output_count || step->transform->role == ROLE_DELIVERY ? rows_out
+                                                                        : rows_in - rows_failed;
+}
+
 /* NULL, with an error that names what we lack or the nearest type. */
 const struct transform *transform_find(struct context *context, const struct node *type);
 

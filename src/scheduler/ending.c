@@ -140,7 +140,8 @@ static void sweep(struct chore *chore)
 {
     struct ending *ending = (struct ending *)chore;
     struct error err;
-    if (storage_remove(&ending->job->storage, ending->job->temp_url, &err) < 0)
+    if (!ending->job->keeper.keeps_temp_files &&
+        storage_remove(&ending->job->storage, ending->job->temp_url, &err) < 0)
         error_set(&ending->trouble, err.code, "The job's temp files remain: %s", err.message);
 }
 

@@ -39,7 +39,7 @@ static void add_flow(json_t *figures, const struct job *job, struct arena *arena
         const struct step *step = job->pipeline->steps[i];
         const struct step_count *count = &job->workload->counts[i];
         set_labelled(figures, "element_count", arena_printf(arena, "%s.out0", step->name),
-                     step->output_count ? count->rows_out : count->rows_in - count->rows_failed);
+                     step_element_count(step, count->rows_in, count->rows_out, count->rows_failed));
         if (step->errors)
             set_labelled(figures, "element_count", arena_printf(arena, "%s.out1", step->name),
                          count->rows_failed);
@@ -61,10 +61,10 @@ static void add_lags(json_t *figures, const struct job *job, int64_t now_us, str
         if (at->watermark != WATERMARK_START && at->watermark != WATERMARK_END)
             set_age(figures, "data_watermark_age", stage->root_name,
                     now_us - MAX(at->watermark, -now_us), arena);
-        if (stage->reads_source) {
+        if (stage->reads_source)
             set_labelled(figures, "backlog_bytes", stage->root_name, at->backlog_bytes);
+        if (stage->reads_source || stage->delivers)
             set_labelled(figures, "backlog_elements", stage->root_name, at->backlog_rows);
-        }
     }
     set_count(figures, "streaming_engine/persistent_state/stored_bytes", job->meter.stored_bytes);
 }

@@ -60,7 +60,7 @@ static void record_final_snapshot(struct transaction *transaction, const char *j
         "true,"
         "   $3 = 'JOB_STATE_DRAINED' OR stream_has_ended(id)"
         " FROM jobs job JOIN streams ON owner_id = id WHERE id = $2 AND CASE $3"
-        " WHEN 'JOB_STATE_FAILED' THEN true"
+        " WHEN 'JOB_STATE_DRAINED' THEN true WHEN 'JOB_STATE_FAILED' THEN true"
         /* Its heir was cancelled before it could be given the state. */
         " WHEN 'JOB_STATE_UPDATED' THEN NOT EXISTS (SELECT FROM streams WHERE owner_id = "
         "replaced_by)"

@@ -20,7 +20,12 @@ static void read_stream(void *into, const PGresult *rows, int row)
     stream->format = (int)next_integer(&at);
     stream->epoch = next_integer(&at);
     stream->clock_us = next_integer(&at);
-    stream->debt = next_bytes(&at);
+}
+
+static void read_debt(void *into, const PGresult *rows, int row)
+{
+    struct stored_stream *stream = into;
+    stream->debt = next_bytes(&(struct cursor){rows, row, 0, stream->arena});
 }
 
 static void read_step(void *into, const PGresult *rows, int row)
@@ -80,9 +85,8 @@ void store_load_stream(struct transaction *transaction, const char *job_id,
         const char *sql;
         row_reader *read;
     } queries[] = {
-        {"SELECT lineage, format, epoch, clock_us, debt"
-         " FROM streams LEFT JOIN stream_debts ON job_id = owner_id WHERE owner_id = $1",
-         read_stream},
+        {"SELECT lineage, format, epoch, clock_us FROM streams WHERE owner_id = $1", read_stream},
+        {"SELECT debt FROM stream_debts WHERE job_id = $1", read_debt},
         {"SELECT step, meaning, watermark_us, cursor, first_record, exhausted, learnt_schema,"
          " partition_times FROM stream_steps WHERE owner_id = $1",
          read_step},

@@ -47,7 +47,7 @@ struct stage_figures {
 /* A whole stream when it is loaded, and what has changed when it is saved. */
 struct stored_stream {
     struct arena *arena; /* for loading */
-    const char *lineage; /* NULL if there is no epoch, and so no step, blob or debt */
+    const char *lineage; /* NULL if there is no epoch, and so no step or blob */
     int format;
     int64_t epoch, clock_us;
     struct stored_step *steps;

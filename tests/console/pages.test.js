@@ -194,6 +194,8 @@ test("a stream's page counts its late rows, and lists the snapshot of its drain"
   await sees(page.locator(".callout", { hasText: "2 late rows" }), "2 rows at Sum");
   await press(page, "Drain");
   await press(page, "Drain job");
+  await openTab(page, "Snapshots");
+  await sees(page.getByRole("tabpanel"), "JOB_STATE_DRAINED");
 });
 
 test("usage is shown by day, job, label and resource, and saved as CSV", async (t) => {

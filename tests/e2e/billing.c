@@ -73,12 +73,11 @@ Test(billing, a_stream_pays_for_units_or_for_data_and_kills_bill_nothing_twice)
         service_signal(service, round ? "millrace worker" : "millrace scheduler", SIGKILL);
         steady_await_fresh_output(steady);
     }
-    STEADY_UNTIL(
-        steady,
-        service_holds(service,
-                      "SELECT sum(commits) > (SELECT epoch FROM streams) / 2 FROM state_ledger"));
-    cr_assert(service_holds(
-        service, "SELECT sum(commits) <= (SELECT epoch FROM streams) FROM state_ledger"));
+    STEADY_UNTIL(steady,
+                 service_holds(service, "SELECT sum(commits) > (SELECT epoch FROM streams JOIN "
+                                        "jobs ON id = owner_id) / 2 FROM state_ledger"));
+    cr_assert(service_holds(service, "SELECT sum(commits) <= (SELECT epoch FROM streams JOIN jobs "
+                                     "ON id = owner_id) FROM state_ledger"));
     steady_finish(steady);
 
     json_t *state = json_at(job_usage(service, job), "stateUsage");

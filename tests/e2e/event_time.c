@@ -71,6 +71,9 @@ Test(event_time, a_stray_row_makes_no_row_late_and_one_that_is_late_is_kept_whol
     service = service_start("");
     service->token = service_new_token(service, "demo", "developer");
     service_ok(service, "POST", "/storage/v1/b?project=demo", "{\"name\": \"b-b\"}");
+    assert_invalid(service_call(service, "POST", "/storage/v1/b?project=demo",
+                                "{\"name\": \"millrace-dead-letters-other\"}"),
+                   "keeps the bucket name");
     service_put(service, "gs://b-b/in/1",
                 scratch_printf("%s%s", seconds(0, 10), seconds(12 * 365 * 86400L, 1)));
     const char *job = job_launch(service,

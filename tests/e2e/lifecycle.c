@@ -365,7 +365,13 @@ Test(lifecycle, a_replacement_and_a_later_launch_read_on_from_where_a_drain_stop
     assert_refused(create("x", USUAL, scratch_printf("'createdFromSnapshotId': '%s'", new)), 404,
                    "drained or failed job");
     job_drain(service, new);
-    assert_sums("gs://b/out", "{'k': 'a', 'v': 1}\n{'k': 'b', 'v': 3}\n");
+
+    feed("30,c,4\n40,c,5\n");
+    const char *later = restore(USUAL, new);
+    cr_assert_str_eq(field_of(later, "createdFromSnapshotId"), snapshot_named_by(new));
+    await_read(later, 2);
+    job_drain(service, later);
+    assert_sums("gs://b/out", "{'k': 'a', 'v': 1}\n{'k': 'b', 'v': 3}\n{'k': 'c', 'v': 9}\n");
     cr_assert_str_eq(service_sql(service, "SELECT count(*) FROM stream_blobs"), "0");
     assert_no_state_is_left_and_stop();
 }
@@ -695,6 +701,7 @@ Test(lifecycle, a_snapshot_outlives_its_job_and_restores_exactly_what_was_commit
     job_drain(service, job);
     assert_sums("gs://b/out", "{'k': 'a', 'v': 1}\n{'k': 'a', 'v': 6}\n");
 
+    ok(call("DELETE", scratch_printf(LOCATION "/snapshots/%s", snapshot_named_by(job)), NULL));
     EVENTUALLY(count_snapshots(LOCATION "/snapshots") == 2);
     cr_assert_eq(count_snapshots(job_path(job, "/snapshots")), 2);
     cr_assert_eq(count_snapshots(scratch_printf(PROJECT "/snapshots?jobId=%s", job)), 2);
@@ -723,7 +730,7 @@ Test(lifecycle, a_snapshot_outlives_its_job_and_restores_exactly_what_was_commit
     assert_sums("gs://b/out", "{'k': 'a', 'v': 1}\n{'k': 'a', 'v': 6}\n{'k': 'a', 'v': 42}\n");
 
     service_signal(service, "millrace scheduler", SIGKILL); /* the next one sweeps at its start */
-    EVENTUALLY(strcmp(service_sql(service, "SELECT count(*) FROM snapshots"), "0") == 0);
+    EVENTUALLY(strcmp(service_sql(service, "SELECT job_id FROM snapshots"), restored) == 0);
     assert_no_state_is_left_and_stop();
 }
 

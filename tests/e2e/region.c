@@ -47,11 +47,9 @@ Test(region, a_highly_available_job_loses_nothing_with_the_zone_of_its_primary)
                 scratch_printf("zones.%d", lost)),
         scratch_printf("{\"database\":\"NONE\",\"name\":\"%s\",\"up\":false,\"workers\":0}",
                        zone_name(lost)));
-    cr_assert(
-        service_holds(
-            service,
-            "SELECT sum(commits) BETWEEN 1 AND (SELECT epoch FROM streams) FROM state_ledger"),
-        "an epoch was billed twice");
+    cr_assert(service_holds(service, "SELECT sum(commits) BETWEEN 1 AND (SELECT epoch FROM streams "
+                                     "JOIN jobs ON id = owner_id) FROM state_ledger"),
+              "an epoch was billed twice");
     steady_finish(steady);
     json_t *replica = job_bill_line(service, steady->job, "STREAMING_COMPUTE_REPLICA");
     cr_assert(strtod(text_at(replica, "quantity"), NULL) > 0);

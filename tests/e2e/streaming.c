@@ -46,7 +46,7 @@ static void assert_rows(const char *rows)
 
 static void stop_with_nothing_left(void)
 {
-    cr_assert_eq(number("SELECT count(*) FROM streams"), 0);
+    cr_assert_eq(number("SELECT count(*) FROM streams JOIN jobs ON id = owner_id"), 0);
     cr_assert_str_empty(
         SHELL("find %s -type f", service_path(service, "gs://millrace-temp")).output);
     service_stop(service);

@@ -29,7 +29,7 @@ json_t *buckets_create(struct call *call, struct error *err)
     const char *project = call->caller.project ? call->caller.project : call->path.project;
     if (bucket_check_name(name ? name : "", err) < 0)
         return NULL;
-    if (bucket_is_reserved(name)) {
+    if (bucket_is_reserved(name) || bucket_is_for_dead_letters(name)) {
         error_set(err, RPC_INVALID_ARGUMENT, "the service keeps the bucket name %s for itself",
                   name);
         return NULL;

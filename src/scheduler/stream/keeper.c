@@ -195,11 +195,12 @@ static void vetted(struct letter *letter)
     } else if (errand->err.code == RPC_ABORTED) {
         leader_resign(job->leader, &errand->err);
     } else if (errand->err.code == RPC_DATA_LOSS) {
-        ending_fail(job, arena_printf(&job->arena,
-                                      "The job's state was lost with its zone: %s. To carry on "
-                                      "would repeat output. A job launched with "
-                                      "requires_high_availability survives this.",
-                                      errand->err.message));
+        ending_lose_state(job,
+                          arena_printf(&job->arena,
+                                       "The job's state was lost with its zone: %s. To carry on "
+                                       "would repeat output. A job launched with "
+                                       "requires_high_availability survives this.",
+                                       errand->err.message));
     } else {
         if (trouble_strikes(&keeper->vetting_trouble, errand->err.message, now_ms))
             job_say(job, IMPORTANCE_ERROR,

@@ -105,6 +105,7 @@ bool payment_begin(struct stream *stream, struct str stored)
     }
     if (!fits)
         *debt = (struct debt){0};
+    payment->was_owed = !debt_is_empty(debt);
     return fits;
 }
 
@@ -234,7 +235,6 @@ void stream_published(struct stream *stream, const char *failure, int64_t now_ms
         fall_behind(stream, &stream->publishing, IMPORTANCE_ERROR, "publish its output", failure);
     } else {
         tell_what_is_set_aside(stream);
-        stream->payment.was_owed |= !debt_is_empty(&stream->payment.debt);
         debt_drop_published(&stream->payment.debt);
     }
 }
@@ -386,5 +386,6 @@ bool payment_deliver(struct stream *stream, const struct situation *situation)
         payment_spend_debt_folders(stream);
     payment->debt = (struct debt){0};
     payment->deliveries = NULL;
+    payment->was_owed = false;
     return true;
 }

@@ -61,7 +61,6 @@ const char *record_restore(struct stream *stream, const struct stored_stream *st
     stream->epoch_number = stored->epoch;
     if (stored->debt.length > 0 && !payment_begin(stream, stored->debt))
         return "the record of its last epoch does not fit its pipeline";
-    stream->payment.was_owed = stored->debt.length > 0;
     if (!stored->lineage)
         return NULL;
     stream->lineage = arena_strdup(&stream->arena, stored->lineage);

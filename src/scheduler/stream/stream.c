@@ -407,7 +407,7 @@ static void restore(struct workload *self, const struct stored_job *stored)
     const char *obstacle = record_restore(stream, &stored->stream);
     if (obstacle)
         fail(stream, "The job cannot carry on", obstacle);
-    else if (!debt_is_empty(&stream->payment.debt) || stream->payment.was_owed)
+    else if (stream->payment.was_owed)
         stream->phase = PHASE_COMMITTING; /* a commit of this term shows that the debt is durable */
 }
 

@@ -112,7 +112,7 @@ static void take_step(struct stream *stream)
     if (stream->wind_up == WIND_UP_BEGUN) {
         if (debt->bequeathed)
             finish(stream, true);
-        else if (debt_is_empty(debt) && !payment->was_owed)
+        else if (!payment->was_owed)
             stream->wind_up = WIND_UP_DONE;
         else if (bequeath(stream))
             stream->wind_up = WIND_UP_BEQUEATHING;

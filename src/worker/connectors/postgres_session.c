@@ -148,7 +148,8 @@ struct postgres_session *postgres_open_in(struct arena *arena, struct op *op,
                                           const struct postgres_settings *settings, bool read_only)
 {
     struct postgres_session *session = ARENA_NEW(arena, struct postgres_session, 1);
-    *session = (struct postgres_session){PQconnectStart(describe_connection(settings, arena)), op};
+    *session =
+        (struct postgres_session){PQconnectStart(describe_connection(settings, arena)), .op = op};
     arena_defer(arena, close_connection, session->connection);
     PQsetNoticeProcessor(session->connection, ignore_notice, NULL);
     if (finish_connecting(session, clock_monotonic_ms() + settings->connect_timeout_s * 1000) < 0 ||

@@ -106,13 +106,15 @@ static struct value describe_group(struct op *op, const struct group_table *tabl
 static int refuse_group(struct op *op, const struct aggregate *aggregate, struct value group)
 {
     const struct epoch_item *epoch = &op->bundle->item->epoch;
+    struct buffer *shown = buffer_in(op->scratch);
+    print_repr(shown, group);
     if (!epoch->inherited)
         return error_set(
             op->err, RPC_INVALID_ARGUMENT,
             "the sum \"%s\" does not fit in 64 bits; sum floats instead%s. The group is %s",
             aggregate->name->text,
             epoch->streaming ? ", or update the job in any other way to set this group aside" : "",
-            print_brief(op->scratch, group));
+            buffer_cstring(shown));
     bundle_note(
         op->bundle, NOTE_WARNING,
         "Step \"%s\" has groups whose sum \"%s\" does not fit in 64 bits. They are kept in %s-*",
