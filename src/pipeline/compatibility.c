@@ -2,6 +2,7 @@
 
 #include "base/name_index.h"
 #include "pipeline/step.h"
+#include "pipeline/transforms/kafka.h"
 
 struct matcher {
     const struct pipeline *new;
@@ -32,8 +33,16 @@ static const char *new_name_of(const struct matcher *matcher, const char *name)
     return name;
 }
 
+static bool reads_kafka(const struct stage *stage)
+{
+    return stage->root && stage->root->transform->kind == STEP_READ_KAFKA;
+}
+
 static bool means_the_same(const struct stage *old, const struct stage *new)
 {
+    if (reads_kafka(old) && reads_kafka(new))
+        return kafka_shares_topic(old->root, new->root) &&
+               kafka_has_like_rows(old->root, new->root);
     if (!old->state_meaning || !new->state_meaning)
         return old->state_meaning == new->state_meaning;
     return strcmp(old->state_meaning, new->state_meaning) == 0;
@@ -126,6 +135,13 @@ static const char *position_meaning(const struct stage *source)
     return topic ? topic : source->state_meaning;
 }
 
+static bool takes_position(const struct stage *old, const struct stage *new)
+{
+    return reads_kafka(old) && reads_kafka(new)
+               ? kafka_shares_topic(old->root, new->root)
+               : strcmp(position_meaning(old), position_meaning(new)) == 0;
+}
+
 static const struct node *config_of(const struct stage *source)
 {
     return node_get(source->root->node, "config");
@@ -162,7 +178,7 @@ static void pair_by_name(struct source_matcher *sources, const struct matcher *n
         sources->old_is_free[i] &= name != NULL;
         ssize_t new = sources->old_is_free[i] ? name_index_find(&names->stages, str_of(name)) : -1;
         if (new >= 0 && sources->new_is_free[new] &&
-            strcmp(position_meaning(old), position_meaning(&sources->new->stages[new])) == 0)
+            takes_position(old, &sources->new->stages[new]))
             pair_sources(sources, i, (size_t) new);
     }
 }

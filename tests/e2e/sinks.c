@@ -236,7 +236,7 @@ Test(sinks, an_update_gets_past_a_sum_that_has_overflowed)
     feed(rows);
     for (int as_floats = 0; as_floats < 2; as_floats++) {
         const char *stalled = launch(scratch_printf(sums, "v"), false);
-        AWAIT_MESSAGE(service, stalled, "'k': 'big', 'v': '18000000000000000001'");
+        AWAIT_MESSAGE(service, stalled, "k='big', v='18000000000000000001'");
         const char *job = launch(scratch_printf(sums, as_floats ? "float(v)" : "v"), true);
         job_await(service, job, "RUNNING");
         job_drain(service, job);

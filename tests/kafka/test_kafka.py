@@ -173,9 +173,9 @@ class Reading(unittest.TestCase):
         a, b, c = kafka.create(2), kafka.create(1), kafka.create(2)
         for topic, count in ((a, 10), (b, 4), (c, 6)):
             kafka.send(topic, texts(f"{topic}/", count))
-        job = Job(self).read(source([b, a], topic_field="topic"))
+        job = Job(self).read(source([a, b], topic_field="topic"))
         job.await_rows(14)
-        job.read(source(f"{b},{c}", topic_field="topic"), update=True)
+        job.read(source(f"{c},{b}", topic_field="topic"), update=True)
         job.await_rows(20)
         kafka.send(a, ["unread"])
         kafka.send(b, [f"{b}/4"])

@@ -128,6 +128,25 @@ static const char *state_meaning(const struct kafka_config *kafka, struct arena 
                         kafka->settings.topics[0]);
 }
 
+bool kafka_shares_topic(const struct step *a, const struct step *b)
+{
+    const struct kafka_config *left = a->config, *right = b->config;
+    for (size_t i = 0; i < left->settings.topic_count; i++) {
+        for (size_t j = 0; j < right->settings.topic_count; j++) {
+            if (strcmp(left->settings.topics[i], right->settings.topics[j]) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool kafka_has_like_rows(const struct step *a, const struct step *b)
+{
+    const struct kafka_config *left = a->config, *right = b->config;
+    return left->format == right->format ||
+           (left->format < KAFKA_JSON && right->format < KAFKA_JSON);
+}
+
 static int parse_read(struct builder *builder, struct step *step, const struct node *config)
 {
     struct context *context = &builder->context;

@@ -33,3 +33,7 @@ struct kafka_config {
 };
 
 extern const struct transform transform_read_kafka, transform_write_kafka;
+
+/* Each takes two steps that read Kafka. */
+bool kafka_shares_topic(const struct step *a, const struct step *b);
+bool kafka_has_like_rows(const struct step *a, const struct step *b);

@@ -9,6 +9,7 @@ struct trouble {
     int64_t failures; /* in a row */
     int64_t retry_ms;
     uint64_t told; /* a hash of the cause last told */
+    int64_t told_ms;
 };
 
 /* Counts a failure. Returns whether its cause is worth a job message. */

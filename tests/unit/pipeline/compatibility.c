@@ -155,6 +155,7 @@ Test(compatibility, sources_pair_up_by_name_and_then_where_one_of_a_kind_is_left
          "A<A* C<B "},
         {FILES("A", ""), KAFKA("A", "t", "RAW"), "", "A< "},
         {KAFKA("A", "t", "RAW"), KAFKA("A", "u", "RAW"), "", "A< "},
+        {KAFKA("A", "[t, u]", "RAW"), KAFKA("A", "[v, u]", "JSON"), "", "A<A "},
         {KAFKA("A", "t", "RAW"), KAFKA("B", "t", "JSON"), "", "B<A "},
         {FILES("A", "") TABLE("T"), FILES("A", "") TABLE("T"), "", "A<A T<T "},
     };
