@@ -29,10 +29,12 @@ struct step *step_add(struct builder *builder, const struct transform *transform
         return NULL;
     }
     step->timestamped = transform->kind == STEP_ASSIGN_TIMESTAMPS;
+    step->ends = count > 0;
     bool has_table = false;
     for (size_t i = 0; i < count; i++) {
         step->unbounded |= inputs[i]->producer->unbounded;
         step->timestamped |= inputs[i]->producer->timestamped;
+        step->ends &= inputs[i]->producer->ends || !inputs[i]->producer->unbounded;
         has_table |= collection_is_table(inputs[i]);
     }
     step->looks_up = transform->kind == STEP_JOIN && step->unbounded && has_table;

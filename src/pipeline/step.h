@@ -85,6 +85,7 @@ struct step {
     /* Set by the transform's parse. */
     const char *state_meaning; /* see `struct stage` */
     bool unbounded;            /* a source that is polled, or any step that its rows reach */
+    bool ends;                 /* it is unbounded, and yet ends by itself */
     int64_t max_delay_us, idle_timeout_us, refresh_interval_us;
     int64_t threads_max; /* see `struct stage`, as for the next two */
     bool waits, acknowledges;
@@ -119,8 +120,8 @@ struct transform {
     void (*mark_used)(struct step *step);
 };
 
-/* A source that lists these among its keys gets event time without more ado. */
-#define EVENT_TIME_KEYS "timestamp_field", "max_delay", "idle_timeout", "refresh_interval"
+/* A source that lists these among its keys gets event time, or can be refreshed as a table. */
+#define SOURCE_TIME_KEYS "timestamp_field", "max_delay", "idle_timeout", "refresh_interval"
 
 /* Whether a stream that is joined to these rows looks them up. */
 static inline bool collection_is_table(const struct collection *collection)

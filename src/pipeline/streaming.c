@@ -16,8 +16,8 @@ static int check_step(struct builder *builder, const struct step *step, bool *sh
         return node_fail(context, step->node,
                          "%s needs a pipeline that ends, but step \"%s\" is unbounded",
                          step->transform->type, builder->pipeline->unbounded_step);
-    if (step->unbounded && step->transform->role == ROLE_GROUPING && !step->looks_up &&
-        step->inputs[0]->windowing.type == WINDOWS_GLOBAL)
+    if (step->unbounded && !step->ends && step->transform->role == ROLE_GROUPING &&
+        !step->looks_up && step->inputs[0]->windowing.type == WINDOWS_GLOBAL)
         return node_fail(context, step->node,
                          "it groups an unbounded input in the global window, which never closes; "
                          "give it a `windowing` that is fixed, sliding or sessions");

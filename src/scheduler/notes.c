@@ -1,5 +1,7 @@
 #include "scheduler/notes.h"
 
+#include <xxhash.h>
+
 static const struct {
     enum importance importance;
     const char *bottleneck;
@@ -25,15 +27,20 @@ static const char *admit_log_line(struct notes *notes, const char *text)
 /* Remarks are the same if their first `length` bytes are. */
 static const char *admit_remark(struct notes *notes, const char *text, size_t length)
 {
-    for (size_t i = 0; i < notes->remark_count; i++) {
-        if (strncmp(notes->remarks[i], text, length) == 0)
+    uint64_t hash = XXH3_64bits(text, length);
+    for (size_t i = 0; i < MIN(notes->remark_count, REMARKS_REMEMBERED); i++) {
+        if (notes->remarks[i] == hash)
             return NULL;
     }
-    if (notes->remark_count == REMARKS_MAX)
+    if (notes->remark_count - notes->remarks_forgiven == REMARKS_MAX)
         return NULL;
-    *ARENA_APPEND(notes->arena, notes->remarks, notes->remark_count) =
-        arena_strdup(notes->arena, text);
+    notes->remarks[notes->remark_count++ % REMARKS_REMEMBERED] = hash;
     return text;
+}
+
+void notes_allow_more(struct notes *notes)
+{
+    notes->remarks_forgiven = notes->remark_count;
 }
 
 static const char *admit(struct notes *notes, const struct work_note *note)

@@ -72,6 +72,8 @@ void epoch_result_codec(struct codec *codec, struct epoch_result *result)
     codec_bytes(codec, &result->state);
     codec_i64(codec, &result->next_due);
     codec_i64(codec, &result->open_groups);
+    codec_i64(codec, &result->arrived_groups);
+    codec_i64(codec, &result->emitted_groups);
 }
 
 const char *dead_letter_prefix(const char *folder, const char *reason, const char *step,

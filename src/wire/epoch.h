@@ -97,6 +97,7 @@ struct epoch_result {
     struct str state;    /* a blob for the item's range; empty if nothing changed or is left */
     int64_t next_due;    /* no window in the range is emitted before this watermark */
     int64_t open_groups; /* in the range */
+    int64_t arrived_groups, emitted_groups;
 };
 
 bool poll_leaves_input(const struct epoch_result *poll);

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/glob.h"
 
-#define WATCH_KEYS "watch_interval", "match_updated_files", EVENT_TIME_KEYS
+#define WATCH_KEYS "watch_interval", "match_updated_files", SOURCE_TIME_KEYS
 #define READ_KEYS "path", "compression", "encoding", "error_handling", WATCH_KEYS
 #define WRITE_KEYS "path", "compression", "file_name_suffix"
 

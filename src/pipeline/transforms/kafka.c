@@ -164,6 +164,7 @@ static int parse_read(struct builder *builder, struct step *step, const struct n
     kafka->continues_on_loss = on_loss == 1;
     step_add_output(builder, step, NULL);
     step->unbounded = true;
+    step->ends = node_get(config, "max_read_time_seconds") != NULL;
     step->acknowledges = kafka->group != NULL;
     step->state_meaning = state_meaning(kafka, context->arena);
     return 0;
@@ -238,7 +239,7 @@ const struct transform transform_read_kafka = {
     .role = ROLE_SOURCE,
     .keys = KEYS(COMMON_KEYS, "topics", "topic_field", "consumer_config",
                  "auto_offset_reset_config", "start_read_time", "max_read_time_seconds",
-                 "on_data_loss", EVENT_TIME_KEYS, PROTO_KEYS, REGISTRY_KEYS),
+                 "on_data_loss", SOURCE_TIME_KEYS, PROTO_KEYS, REGISTRY_KEYS),
     .parse = parse_read,
     .bind = bind_read,
 };

@@ -53,7 +53,7 @@ const struct transform transform_sequence = {
     .type = "GenerateSequence",
     .kind = STEP_SEQUENCE,
     .role = ROLE_SOURCE,
-    .keys = KEYS("rate", "limit", "start", "end", EVENT_TIME_KEYS),
+    .keys = KEYS("rate", "limit", "start", "end", SOURCE_TIME_KEYS),
     .parse = parse_sequence,
     .bind = bind_sequence,
 };

@@ -98,6 +98,7 @@ struct stream {
     const char *lineage;
     int64_t epoch_number; /* as committed */
     struct notes notes;
+    int64_t notes_renewed_ms;
     struct state_usage usage; /* that is yet to be collected */
     int64_t owing_since_us;   /* 0 unless the output is stuck */
 

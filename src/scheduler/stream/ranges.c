@@ -87,6 +87,16 @@ void ranges_add_blob(struct ranges *ranges, int64_t epoch, struct state_blob blo
     *ARENA_APPEND(&ranges->arena, ranges->blobs, ranges->blob_count) = blob;
 }
 
+void ranges_count_logged(struct ranges *ranges, const struct epoch_result *result, bool compacted)
+{
+    if (compacted)
+        ranges->logged_groups += result->open_groups;
+    else if (result->emitted_groups > 0 || ranges->logged_groups == GROUPS_UNKNOWN)
+        ranges->logged_groups = GROUPS_UNKNOWN;
+    else
+        ranges->logged_groups += result->arrived_groups;
+}
+
 void ranges_drop_blobs(struct ranges *ranges)
 {
     arena_free(&ranges->arena);
@@ -115,8 +125,10 @@ bool ranges_need_compacting(const struct ranges *ranges)
     int64_t groups = open_groups(ranges);
     size_t blobs_max =
         ranges->count + BLOBS_FREE + (size_t)ranges->base_bytes / BASE_BYTES_PER_BLOB;
+    /* While the state only grows, as it does under a held watermark, a rewrite saves little. */
+    bool is_lean = ranges->logged_groups != GROUPS_UNKNOWN && ranges->logged_groups < 2 * groups;
     return ranges->blob_count > 0 && groups != GROUPS_UNKNOWN &&
-           (ranges->delta_bytes > MAX(ranges->base_bytes, DELTA_BYTES_FREE) ||
+           ((!is_lean && ranges->delta_bytes > MAX(ranges->base_bytes, DELTA_BYTES_FREE)) ||
             ranges->blob_count > blobs_max || groups <= ranges->peak_groups / 4);
 }
 

@@ -23,6 +23,9 @@ struct ranges {
     int64_t base_epoch; /* of the oldest blobs; later ones are deltas */
     int64_t base_bytes, delta_bytes;
     int64_t peak_groups; /* since the base */
+    /* Partial groups in the blobs; or GROUPS_UNKNOWN, once some may be of windows that have closed.
+     */
+    int64_t logged_groups;
 };
 
 /* At least one range for each thread. No worker holds any of them yet. */
@@ -40,6 +43,9 @@ void range_commit(struct range *range, int64_t attempt, const struct epoch_resul
                   int64_t watermark);
 
 void ranges_add_blob(struct ranges *ranges, int64_t epoch, struct state_blob blob);
+/* For a result whose blob is added. With `compacted`, that blob has the whole state of its range.
+ */
+void ranges_count_logged(struct ranges *ranges, const struct epoch_result *result, bool compacted);
 void ranges_drop_blobs(struct ranges *ranges);
 /* After each commit. */
 void ranges_count_groups(struct ranges *ranges);

@@ -74,9 +74,11 @@ const char *record_restore(struct stream *stream, const struct stored_stream *st
     for (size_t i = 0; i < stored->blob_count; i++) {
         const struct stored_blob *blob = &stored->blobs[i];
         struct lane *lane = find_lane(stream, blob->step);
-        if (lane && lane_groups(lane))
-            ranges_add_blob(&lane->ranges, blob->epoch,
-                            (struct state_blob){blob->start, blob->end, blob->content});
+        if (!lane || !lane_groups(lane))
+            continue;
+        ranges_add_blob(&lane->ranges, blob->epoch,
+                        (struct state_blob){blob->start, blob->end, blob->content});
+        lane->ranges.logged_groups = GROUPS_UNKNOWN;
     }
     return NULL;
 }
@@ -110,6 +112,7 @@ static void commit_ranges(struct stream *stream, size_t index, struct stored_str
         if (blob.content.length == 0)
             continue;
         ranges_add_blob(&lane->ranges, changes->epoch, blob);
+        ranges_count_logged(&lane->ranges, &piece->result.epoch, epoch->turns[index].compacts);
         *ARENA_APPEND(&epoch->arena, changes->blobs, changes->blob_count) = (struct stored_blob){
             lane->stage->root_name, changes->epoch, blob.start, blob.end, blob.content};
     }

@@ -22,8 +22,9 @@ int64_t source_next_poll_ms(const struct source *source)
 
 static bool leaves_backlog(const struct work_result *slice)
 {
-    return slice->epoch.backlog_bytes > 0 || slice->epoch.backlog_rows > 0 ||
-           poll_leaves_input(&slice->epoch);
+    /* A backlog may hold what will never be read, such as the end of an abandoned file. */
+    return slice->epoch.partition_count > 0 ? poll_leaves_input(&slice->epoch)
+                                            : slice->epoch.backlog_rows > 0;
 }
 
 /* These two are in bytes, or in rows for a source that counts only those. */

@@ -8,6 +8,7 @@
 enum {
     TICK_MS = 100,          /* how soon a window is seen to be due when only time has passed */
     QUIET_COMMIT_MS = 5000, /* how often a watermark that fires nothing is worth a commit */
+    NOTES_PERIOD_MS = 10 * 60 * 1000,
 };
 
 void stream_say(struct stream *stream, enum importance importance, const char *format, ...)
@@ -296,6 +297,10 @@ static int64_t advance(struct workload *self, const struct situation *situation)
     struct stream *stream = (struct stream *)self;
     stream->now_ms = situation->now_ms;
     stream->wake_ms = NEVER;
+    if (stream->now_ms - stream->notes_renewed_ms >= NOTES_PERIOD_MS) {
+        notes_allow_more(&stream->notes);
+        stream->notes_renewed_ms = stream->now_ms;
+    }
     if (situation->draining && !stream->draining) {
         stream->stall.retry_ms = 0;
         for (size_t i = 0; i < stream->lane_count; i++)
@@ -418,7 +423,7 @@ static struct demand demand(const struct workload *self, int64_t now_ms, int64_t
     for (size_t i = 0; i < stream->lane_count; i++) {
         const struct source *source = &stream->lanes[i].source;
         int64_t since_us = source->behind_since_us;
-        demand.backlog += source->backlog_bytes + source->backlog_rows;
+        demand.backlog += since_us ? source->backlog_bytes + source->backlog_rows : 0;
         demand.lag_ms = MAX(demand.lag_ms, since_us ? (wall_us - since_us) / 1000 : 0);
     }
     return demand;

@@ -5,7 +5,12 @@
 
 #include "base/macros.h"
 
-enum { PAUSE_MS_MIN = 100, PAUSE_MS_MAX = 10 * 1000, FAILURES_TOLD_AT_ONCE = 8, QUIET_MS = 30 * 1000 };
+enum {
+    PAUSE_MS_MIN = 100,
+    PAUSE_MS_MAX = 10 * 1000,
+    FAILURES_TOLD_AT_ONCE = 8,
+    QUIET_MS = 30 * 1000
+};
 
 bool trouble_strikes(struct trouble *trouble, const char *cause, int64_t now_ms)
 {

@@ -42,6 +42,7 @@ static int close_windows(struct advance *advance, struct kept_partition *partiti
     }
     table->count = due;
     advance->changed |= due && finished;
+    advance->op->bundle->result->epoch.emitted_groups += finished ? (int64_t)due : 0;
     if (due && finished && finished(advance->op, table) < 0)
         return -1;
     group_table_release(table);
@@ -161,7 +162,7 @@ static int advance_partition(struct advance *advance, int64_t number,
     struct kept_partition *partition = advance->partitions[number];
     struct group_table *table = advance->arrived ? advance->arrived : partition->table;
     int64_t began_ms = clock_monotonic_ms();
-    int64_t earliest_end = WATERMARK_END;
+    int64_t earliest_end = WATERMARK_END, merged_before = advance->merger->merged;
     size_t bytes = 0;
     for (size_t run = 0; run < exchange_run_count(arrivals); run++) {
         struct str records;
@@ -172,6 +173,7 @@ static int advance_partition(struct advance *advance, int64_t number,
         if (!epoch->compact && !advance->arrived)
             log_records(advance, number, records);
     }
+    advance->op->bundle->result->epoch.arrived_groups += advance->merger->merged - merged_before;
     bottleneck_note_hot_key(advance->op,
                             bottleneck_find_hot_key(advance->op, table, bytes, began_ms));
     if (advance->arrived) {

@@ -116,6 +116,7 @@ int merger_add(struct merger *merger, struct group_table *table, struct str reco
         if (!take_batch(merger, &records))
             return error_set(merger->op->err, RPC_DATA_LOSS, "the grouped data is damaged");
         group_table_locate(table, partials, groups);
+        merger->merged += (int64_t)partials->count;
         for (size_t row = 0; row < partials->count; row++) {
             *earliest_end = MIN(*earliest_end, batch_window(partials, row).end);
             for (size_t c = 0; c < table->accumulator_count; c++) {

@@ -22,6 +22,7 @@ struct merger {
     int64_t **counts;    /* of the accumulators, whose values are the partials' last columns */
     struct arena *arena; /* for the partials' items */
     struct sieve sieve;
+    int64_t merged; /* partial groups, so far */
 };
 
 struct merger *merger_create(struct op *op, struct grouping grouping);
