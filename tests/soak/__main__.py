@@ -1,7 +1,10 @@
-"""Soaks a region: a calm, a storm of kills, and a longer calm, all under the same work."""
+"""Soaks a region: a calm, a storm of kills, and a longer calm, all under the same work.
+
+The differential test follows, since its starved core would upset the region's levels.
+"""
 import argparse
+import math
 import queue
-import re
 import secrets
 import shutil
 import signal
@@ -15,18 +18,20 @@ from random import Random
 from typing import Callable
 
 from bench.service import Service
-from tests.soak import bills, streams
+from tests.soak import bills, differential, streams
 from tests.soak.batches import Batches
 from tests.soak.havoc import Havoc
 from tests.soak.jobs import Jobs
 from tests.soak.levels import RECORDS, Levels, Reading, rises, totals
-from tests.soak.region import Fault, Region, require
+from tests.soak.processes import check_for_crashes
+from tests.soak.region import PROGRAM, Fault, Region, require
+from tests.soak.untidy import UntidyStreams
 from tests.soak.visitors import Visitors
 
-PROGRAM = Path("build/millrace")
 FIRST_CALM, STORM, LAST_CALM = 0.15, 0.5, 0.35  # shares of the time
 READING_SECONDS = 2
 MINUTES_MIN = 2
+MINUTES_A_DIFFERENTIAL_TEST = 5
 
 
 class Soak:
@@ -38,6 +43,7 @@ class Soak:
         self.havoc = Havoc(self.region, self.say)
         self.visitors = Visitors(self.region, self.jobs)
         self.over = threading.Event()
+        self.untidy = UntidyStreams(self.jobs, self.over)
         self.threads: list[threading.Thread] = []
         self.failures: queue.SimpleQueue[Exception] = queue.SimpleQueue()
 
@@ -74,6 +80,7 @@ class Soak:
         self.start(partial(streams.run_generated, self.jobs, self.over))
         self.start(partial(streams.run_watching, self.region, self.jobs, self.over))
         self.start(partial(self.repeat, "streams", partial(streams.run_brief, self.jobs), 3))
+        self.start(partial(self.repeat, "untidy streams", self.untidy.run_one, 1))
         self.start(partial(self.repeat, "batches", batches.run_one, 1))
         self.start(partial(self.repeat, "more batches", batches.run_one, 3))
         self.start(partial(self.repeat, "visits", self.visitors.visit, 0.2))
@@ -109,8 +116,8 @@ class Soak:
 
         seen_ms = {job: list(ages.values()) for job, ages in self.levels.ages_ms.items()
                    if job not in disturbed}
-        for summary in (self.jobs.summary(), self.havoc.summary(), self.visitors.summary(),
-                        bills.audit(self.region, self.jobs, seen_ms)):
+        for summary in (self.jobs.summary(), self.untidy.summary(), self.havoc.summary(),
+                        self.visitors.summary(), bills.audit(self.region, self.jobs, seen_ms)):
             self.say(summary)
         self.say(f"rows kept as records: {self.levels.count_rows(RECORDS)}")
         quarter = len(last) // 4  # in the first, what the storm has restarted is warming up
@@ -122,7 +129,8 @@ class Soak:
         self.pause(READING_SECONDS)  # a process that is about to be reaped is no leftover
         leftovers.intersection_update(self.levels.leftovers())
         require(not leftovers, "these are left over:\n" + "\n".join(leftovers))
-        check_for_crashes(self.region)
+        check_for_crashes(self.region.service, map(str, self.region.sql(
+            "SELECT job_id, text FROM job_messages WHERE text ~ 'killed by'")))
 
     def judge(self, span: str, early: list[Reading], late: list[Reading]) -> list[str]:
         """Prints the totals, and returns whatever has grown."""
@@ -130,15 +138,6 @@ class Soak:
         self.say(f"{len(found)} levels, {span}:" + "".join(
             f"\n{'':12}{rise}" for rise in found if not rise.gauge.pid))
         return [f"{rise}, {span}" for rise in found if rise.is_growth()]
-
-
-def check_for_crashes(region: Region) -> None:
-    """The region would have carried on after one, so no output shows it."""
-    crash = "killed by SIG(SEGV|ABRT|BUS|FPE|ILL)"
-    crashes = [line for line in region.service.log.read_text().splitlines()
-               if re.search(crash, line)]
-    crashes += map(str, region.sql(f"SELECT job_id, text FROM job_messages WHERE text ~ '{crash}'"))
-    require(not crashes, "processes have crashed:\n" + "\n".join(crashes))
 
 
 def main() -> None:
@@ -160,6 +159,8 @@ def main() -> None:
         sys.exit(f"The soak with --seed {flags.seed} failed, and its files are in {folder}: "
                  f"{fault}")
     shutil.rmtree(folder)
+    for number in range(math.ceil(flags.minutes / MINUTES_A_DIFFERENTIAL_TEST)):
+        differential.run_or_exit(differential.Settings(flags.seed + number))
     print("The soak passed.")
 
 

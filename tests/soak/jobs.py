@@ -9,6 +9,8 @@ from bench.service import LOCATION
 from tests.soak.region import OURS, Region, eventually, require
 
 ENDED = {"DONE", "FAILED", "CANCELLED", "DRAINED", "UPDATED"}
+# A stream that fails leaves none if it has lost its state with its zone.
+FINAL_SNAPSHOTS = {"DRAINED": {1}, "FAILED": {0, 1}, "CANCELLED": {0}, "UPDATED": {0}}
 
 Step = dict[str, Any]
 
@@ -21,7 +23,7 @@ def chain(*steps: Step) -> Step:
     return {"type": "chain", "transforms": steps}
 
 
-def take_rows(folder: Path) -> Iterator[dict[str, int]]:
+def take_rows(folder: Path) -> Iterator[dict[str, Any]]:
     """Removes what it reads, so a file that is published again is read again."""
     taken = folder.with_suffix(".taken")
     for path in sorted(folder.glob("*")):
@@ -65,14 +67,33 @@ class Jobs:
         page = self.region.call("GET", f"{LOCATION}/jobs/{job}/messages?pageSize=1000")
         return "\n".join(message["messageText"] for message in page["jobMessages"])
 
+    def metrics(self, job: str) -> Any:
+        return self.region.call("GET", f"{LOCATION}/jobs/{job}/metrics").get("metrics", [])
+
+    def late_rows(self, job: str) -> int:
+        return sum(int(metric["scalar"]) for metric in self.metrics(job)
+                   if metric["name"]["name"] == "DroppedDueToLateness"
+                   and "tentative" not in metric["name"]["context"])
+
     def count(self, job: str, step_name: str) -> int:
-        metrics = self.region.call("GET", f"{LOCATION}/jobs/{job}/metrics").get("metrics", [])
-        return next((int(metric["scalar"]) for metric in metrics
+        return next((int(metric["scalar"]) for metric in self.metrics(job)
                      if metric["name"].get("context", {}).get("original_name")
                      == f"{step_name}-out0-ElementCount"), 0)
 
     def bill(self, job: str) -> Any:
         return self.region.call("GET", f"{OURS}/locations/us-central1/jobs/{job}/usage")
+
+    def delete_snapshots(self, job: str) -> int:
+        """Returns how many there were."""
+        listed = self.region.call("GET", f"{LOCATION}/jobs/{job}/snapshots").get("snapshots", [])
+        for snapshot in listed:
+            self.region.fetch("DELETE", f"{LOCATION}/snapshots/{snapshot['id']}", repeated=404)
+        return len(listed)
+
+    def delete_final_snapshot(self, job: str) -> None:
+        """Of a stream that has ended, whose other snapshots have been deleted already."""
+        state, count = self.state(job), self.delete_snapshots(job)
+        require(count in FINAL_SNAPSHOTS[state], f"job {job} left {count} snapshots as {state}")
 
     def request(self, job: str, state: str) -> None:
         body = {"requestedState": f"JOB_STATE_{state}"}

@@ -1,11 +1,12 @@
-"""What /proc says of the descendants of `serve`."""
+"""The descendants of `serve`: what /proc says of them, and whether any has crashed."""
 import contextlib
 import os
 import re
 from pathlib import Path
-from typing import Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
-from bench.service import descendants
+from bench.service import Service, descendants
+from tests.soak.region import require
 
 
 class Process(NamedTuple):
@@ -56,3 +57,10 @@ def census(serve: int) -> Iterator[Process]:
     for pid in [serve, *descendants(serve)]:
         with contextlib.suppress(OSError):
             yield describe(pid)
+
+
+def check_for_crashes(service: Service, job_messages: Iterable[str]) -> None:
+    """The service would have carried on after one, so no output shows it."""
+    crashes = re.findall(".*killed by SIG(?:SEGV|ABRT|BUS|FPE|ILL).*",
+                         "\n".join([service.log.read_text(), *job_messages]))
+    require(not crashes, "processes have crashed:\n" + "\n".join(crashes))

@@ -3,10 +3,12 @@ import http.client
 import json
 import subprocess
 import time
+from pathlib import Path
 from typing import Any, Callable, Optional, TypeVar
 
 from bench.service import Service
 
+PROGRAM = Path("build/millrace")
 PATIENCE_SECONDS = 240
 POLL_SECONDS = 0.25
 POSTGRES_PORT = 25432

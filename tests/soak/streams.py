@@ -65,16 +65,13 @@ class Stream:
 
     def snapshot(self) -> None:
         """A request that went unanswered may have left one too."""
-        region, job = self.jobs.region, f"{LOCATION}/jobs/{self.job}"
-        region.call("POST", f"{job}:snapshot", {"ttl": "3600s"})
-        snapshots = region.call("GET", f"{job}/snapshots").get("snapshots")
-        require(snapshots, f"job {self.job} has lost its snapshot")
-        for snapshot in snapshots:
-            region.fetch("DELETE", f"{LOCATION}/snapshots/{snapshot['id']}", repeated=404)
+        self.jobs.region.call("POST", f"{LOCATION}/jobs/{self.job}:snapshot", {"ttl": "3600s"})
+        require(self.jobs.delete_snapshots(self.job), f"job {self.job} has lost its snapshot")
 
     def update(self, workers: int) -> None:
         successor = self._launch(workers, replaces=self.job)
         self.jobs.await_end(self.job, "UPDATED")
+        self.jobs.delete_final_snapshot(self.job)
         self.read_by_predecessors, self.job = self.numbers_read(), successor
 
     def finish(self, ending: str) -> None:
@@ -83,6 +80,7 @@ class Stream:
         if state == "FAILED":
             messages = self.jobs.messages(self.job)
             require(LOST_WITH_ZONE in messages, f"job {self.job} failed:\n{messages}")
+        self.jobs.delete_final_snapshot(self.job)
         self.take_output()
         read = self.numbers_read()
         numbers = read if state == "DRAINED" else self.closed_numbers()
