@@ -34,7 +34,12 @@ USERS = 30
 # A period is so much event time, and is delivered in far less, so that a short stall is a long lag.
 PERIOD_SECONDS, PERIOD_WALL_SECONDS, ROWS_A_PERIOD = 10, 0.4, 50
 MAX_DELAY_SECONDS, GAP_SECONDS = 3, 5
-PERIODS_HELD_BACK = (4, 12)  # far less than `idle_timeout`
+# Both are far less than `idle_timeout`.
+STALL_WALL_SECONDS, PERIODS_HELD_BACK = 4, (4, 12)
+STALL_SHARE, LAG_SHARE = 0.01, 0.1  # of the deliveries
+FEEDS = {"steady": "both sources deliver in step",
+         "stalling": "their writer also stops for seconds at times, as a starved one would",
+         "lagging": "each also falls behind the other, and then sends two hosts' files together"}
 DISTURBANCES = 3 * ["update", "update and kill", "worker", "every worker", "scheduler"]
 WINDOW_IN_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+")
 
@@ -43,7 +48,7 @@ class Settings(NamedTuple):
     seed: int
     program: Path = PROGRAM
     busy_loops: int = 3
-    tidy: bool = False
+    feed: str = "lagging"
 
 
 def pipeline(output: str, streaming: bool) -> Step:
@@ -67,7 +72,7 @@ def pipeline(output: str, streaming: bool) -> Step:
                   "windowing": {"type": "sliding", "size": "180s", "period": "60s"}},
         step("Join", type="outer", equalities="user")
         | {"name": "join", "input": {source.lower(): source for source in SOURCES},
-           "windowing": {"type": "fixed", "size": "20s"}},
+           "windowing": {"type": "fixed", "size": "60s"}},
         # Each session would have a file of its own, and its first and last rows give its bounds.
         write("sessions") | {"windowing": {"type": "global"}}, write("sliding"), write("join")]}
 
@@ -83,10 +88,10 @@ def periods(random: Random) -> Iterator[list[str]]:
 
 
 class Feed:
-    """One source. Unless it is tidy, it falls behind at times, and then sends two hosts' files."""
+    """Writes the files of one source."""
 
     def __init__(self, service: Service, source: str, settings: Settings) -> None:
-        self.service, self.source, self.tidy = service, source, settings.tidy
+        self.service, self.source, self.kind = service, source, settings.feed
         self.periods = periods(Random(f"{settings.seed} rows of {source}"))
         self.random = Random(f"{settings.seed} lags of {source}")
         self.lines: list[str] = []
@@ -98,8 +103,10 @@ class Feed:
         if self.periods_to_wait:
             self.periods_to_wait -= 1
             return
+        if self.kind != "steady" and self.random.random() < STALL_SHARE:
+            time.sleep(STALL_WALL_SECONDS)
         self.deliver()
-        if not self.tidy and self.random.random() < 0.1:
+        if self.kind == "lagging" and self.random.random() < LAG_SHARE:
             self.periods_to_wait = self.random.randint(*PERIODS_HELD_BACK)
 
     def deliver(self) -> None:
@@ -264,7 +271,8 @@ def main() -> None:
     parser.add_argument("--program", type=Path, default=defaults.program)
     parser.add_argument("--busy-loops", type=int, default=defaults.busy_loops,
                         help="how many compete with the service for its core")
-    parser.add_argument("--tidy", action="store_true", help="both sources deliver in step")
+    parser.add_argument("--feed", choices=FEEDS, default=defaults.feed,
+                        help="; ".join(f"{kind}: {what}" for kind, what in FEEDS.items()))
     settings = Settings(**vars(parser.parse_args()))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     run_or_exit(settings)
