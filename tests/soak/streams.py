@@ -81,9 +81,23 @@ class Stream:
             messages = self.jobs.messages(self.job)
             require(LOST_WITH_ZONE in messages, f"job {self.job} failed:\n{messages}")
         self.jobs.delete_final_snapshot(self.job)
+        self._check_output(is_drained=state == "DRAINED")
+
+    def cancel_update(self, after_seconds: float) -> None:
+        """The state is left in a snapshot if the cancel finds it between the two jobs."""
+        successor = self._launch(1, replaces=self.job)
+        time.sleep(after_seconds)
+        for job, endings in [(successor, ["CANCELLED"]), (self.job, ["CANCELLED", "UPDATED"])]:
+            self.jobs.request(job, "CANCELLED")
+            self.jobs.await_end(job, *endings)
+        snapshots = self.jobs.delete_snapshots(self.job) + self.jobs.delete_snapshots(successor)
+        require(snapshots <= 1, f"the update of job {self.job} left {snapshots} snapshots")
+        self._check_output(is_drained=False)
+
+    def _check_output(self, is_drained: bool) -> None:
         self.take_output()
         read = self.numbers_read()
-        numbers = read if state == "DRAINED" else self.closed_numbers()
+        numbers = read if is_drained else self.closed_numbers()
         wrong = self.groups.items() ^ answer(numbers).items()
         require(not wrong, f"job {self.job} differs from the answer for {numbers} numbers in "
                            f"{len(wrong)} groups, such as {sorted(wrong)[:3]}")
@@ -101,7 +115,10 @@ def run_brief(jobs: Jobs, random: Random) -> None:
             stream.snapshot()
         if available and random.random() < 0.4:
             stream.update(random.randint(1, 3))
-    stream.finish(random.choice(["DRAINED", "DRAINED", "CANCELLED"]))
+    if available and random.random() < 0.3:
+        stream.cancel_update(random.expovariate(5))
+    else:
+        stream.finish(random.choice(["DRAINED", "DRAINED", "CANCELLED"]))
 
 
 def run_generated(jobs: Jobs, over: threading.Event) -> None:
