@@ -1,4 +1,6 @@
 /* The first part of an epoch: asking each source what lies after its cursor. */
+#include <inttypes.h>
+
 #include "scheduler/stream/parts.h"
 
 enum { PUT_OFF_MS = 1000, FAILURES_THAT_END_A_DRAIN = 2 };
@@ -71,6 +73,11 @@ static void judge(struct stream *stream, size_t index, const struct work_result 
     if (stream->epoch.turns[index].polled_for_drain && source->drain == DRAIN_NOT_BEGUN) {
         source->drain = DRAIN_READING;
         partitions_begin_drain(&lane->partitions);
+        if (poll_leaves_input(&result->epoch))
+            stream_say(stream, IMPORTANCE_BASIC,
+                       "The drain waits for the input of step \"%s\" that has arrived or is being "
+                       "written, about %" PRId64 " bytes.",
+                       lane->stage->root_name, source->backlog_bytes);
     }
 }
 
