@@ -31,7 +31,11 @@ static int bind_step(struct builder *builder, struct step *step, struct schema *
     for (size_t i = 0; i < step->output_count; i++)
         step->outputs[i]->schema =
             step->transform->bind ? schema_create(arena) : step->inputs[0]->schema;
-    return step->transform->bind ? step->transform->bind(builder, step) : 0;
+    if (step->transform->bind && step->transform->bind(builder, step) < 0)
+        return -1;
+    if (step->transform->role == ROLE_SOURCE && !step->outputs[0]->schema->open)
+        step->declared = step->outputs[0]->schema;
+    return 0;
 }
 
 void mark_wholly_used(struct collection *collection)
@@ -113,15 +117,14 @@ void pipeline_mark_used(struct pipeline *pipeline, bool for_late_rows)
     }
 }
 
-int pipeline_bind(struct pipeline *pipeline, struct schema *const *schemas, struct arena *arena,
-                  struct error *err)
+int pipeline_bind(struct pipeline *pipeline, struct schema *const *schemas, bool probed,
+                  struct arena *arena, struct error *err)
 {
-    struct builder builder = {{arena, err, NULL}, pipeline, .probed = schemas != NULL};
+    struct builder builder = {{arena, err, NULL}, pipeline, .probed = probed};
     for (size_t i = 0; i < pipeline->step_count; i++) {
         struct step *step = pipeline->steps[i];
-        bool probed = schemas && step->transform->role == ROLE_SOURCE;
-        if (bind_step(&builder, step, probed ? schemas[stage_started_by(pipeline, step)] : NULL) <
-            0)
+        bool given = schemas && step->transform->role == ROLE_SOURCE;
+        if (bind_step(&builder, step, given ? schemas[stage_started_by(pipeline, step)] : NULL) < 0)
             return -1;
     }
     /* Only now are open schemas done growing. */

@@ -83,7 +83,7 @@ struct pipeline *pipeline_compile(struct str yaml, struct arena *arena, struct e
     struct builder builder = {.context = {arena, err, NULL}, .pipeline = pipeline};
     const struct node *root = yaml_parse(yaml, arena, err);
     if (!root || parse_document(&builder, root) < 0 || streaming_check(&builder) < 0 ||
-        pipeline_bind(pipeline, NULL, arena, err) < 0)
+        pipeline_bind(pipeline, NULL, false, arena, err) < 0)
         return NULL;
     fusion_cut_stages(pipeline, arena);
     streaming_trace_timestamps(pipeline, arena);

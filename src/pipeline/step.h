@@ -92,8 +92,9 @@ struct step {
     bool fails_on_delivery; /* a sink that learns of bad rows only as it delivers them */
     bool looks_up;          /* a join of a stream to a lookup table */
 
-    bool timestamped; /* its rows have been given timestamps, by it or by an earlier step */
-    int table;        /* see `struct stage`; also set for every step between those */
+    struct schema *declared; /* a source's fields, if the pipeline gives them; or NULL */
+    bool timestamped;        /* its rows have been given timestamps, by it or by an earlier step */
+    int table;               /* see `struct stage`; also set for every step between those */
 };
 
 /* A pipeline while it is being built or bound. */
@@ -166,9 +167,12 @@ int step_add_field(struct builder *builder, struct step *step, const struct node
 void mark_passed_through(struct step *step);
 void mark_wholly_used(struct collection *collection);
 
-/* `schemas` has each source's by its stage; before the probes it is NULL. */
-int pipeline_bind(struct pipeline *pipeline, struct schema *const *schemas, struct arena *arena,
-                  struct error *err);
+/*
+ * `schemas` has each source's by its stage, or is NULL at launch. An open one may have any field,
+ * unless all are `probed`: then it has none.
+ */
+int pipeline_bind(struct pipeline *pipeline, struct schema *const *schemas, bool probed,
+                  struct arena *arena, struct error *err);
 /*
  * Works out again which fields are used. A late row is kept whole, but few rows are late, and so
  * sources leave out what only a late row would need unless `for_late_rows` is set.

@@ -22,6 +22,7 @@ void staged_header_codec(struct codec *codec, struct staged_header *header)
         codec_text(codec, &header->names[i]);
         codec->failed |= !header->names[i];
     }
+    codec_i64(codec, &header->request_rows);
     codec_bool(codec, &header->timed);
 }
 

@@ -15,7 +15,8 @@ struct staged_header {
     const char *step;
     const char **names;
     size_t width;
-    bool timed; /* each row has its timestamp and its window */
+    int64_t request_rows; /* how many one request takes, for a sink whose keys depend on it; or 0 */
+    bool timed;           /* each row has its timestamp and its window */
 };
 
 struct staged_row {

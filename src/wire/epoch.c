@@ -54,6 +54,7 @@ void epoch_result_codec(struct codec *codec, struct epoch_result *result)
     codec_i64(codec, &result->backlog_bytes);
     codec_i64(codec, &result->backlog_rows);
     codec_bool(codec, &result->counts_rows);
+    codec_bool(codec, &result->has_fields);
     CODEC_ARRAY(codec, result->partitions, result->partition_count);
     for (size_t i = 0; i < result->partition_count; i++) {
         codec_i64(codec, &result->partitions[i].partition);

@@ -39,7 +39,7 @@ struct epoch_item {
     int64_t *closed;
     size_t closed_count;
     const char *dead_letter_url; /* a folder, for the rows that have nowhere else to go */
-    bool inherited;              /* the job began with another's state */
+    bool inherited;              /* the job is an update */
     bool inherited_rows;         /* another job staged the rows that the item delivers */
     /* The item reads a lookup table once more, so its rows go only towards the joins. */
     bool rereads;
@@ -60,8 +60,8 @@ struct partition_poll {
     int64_t partition;   /* not negative, and the same in every poll */
     int64_t taken, left; /* within the slice and beyond it, in any one unit */
     /*
-     * For a source that does not read in order of arrival, and otherwise 0: the places, in its own
-     * order, of the first and the last of what is left.
+     * For a source whose amounts do not tell which input has been read, and otherwise 0: times
+     * between which all that is left became known.
      */
     int64_t left_from, left_until;
 };
@@ -82,6 +82,7 @@ struct epoch_result {
     bool exhausted;                      /* nothing will ever follow the slice */
     int64_t wait_ms;                     /* before another poll is worth while */
     int64_t backlog_bytes, backlog_rows; /* beyond the slice; 0 where the source cannot tell */
+    bool has_fields;                     /* the probe's schema has any */
     bool counts_rows;                    /* each position of the slice is one row */
     struct partition_poll *partitions;
     size_t partition_count;

@@ -6,7 +6,7 @@
 enum {
     RECENT_TIMESTAMPS = 9,
     SPANS_MAX = 16,
-    SPAN_GAP_US = 60 * 1000 * 1000,
+    SPAN_GAP_US = 10 * 1000 * 1000,
 };
 
 /* The last that were read, oldest first. */

@@ -90,8 +90,8 @@ static int probe_source(struct bundle *bundle, const struct step *source)
     struct op *op = add_operator(bundle, source);
     struct work_result *result = bundle->result;
     struct schema *schema = schema_create(bundle->arena);
-    if (!source->outputs[0]->schema->open)
-        schema_merge(schema, source->outputs[0]->schema);
+    if (source->declared)
+        schema_merge(schema, source->declared);
     bool learning = bundle->item->epoch.wants_schema && schema->count == 0;
     result->epoch.exhausted = !source->unbounded;
     result->epoch.counts_rows =
@@ -105,7 +105,10 @@ static int probe_source(struct bundle *bundle, const struct step *source)
         return -1;
     }
     schema->open = schema->count == 0;
-    if (source->unbounded && (schema->open || !bundle->item->epoch.wants_schema))
+    result->epoch.has_fields = !schema->open;
+    bool is_wanted = source->unbounded ? bundle->item->epoch.wants_schema && !schema->open
+                                       : result->epoch.exhausted;
+    if (!is_wanted)
         return 0;
     struct codec codec = {.out = buffer_in(bundle->result_arena)};
     schema_codec(&codec, schema);
@@ -121,8 +124,7 @@ static int bind_pipeline(struct engine *engine, struct bundle *bundle)
         if (!pipeline->stages[i].reads_source)
             continue;
         /* Fields that the pipeline declares win over those that an update carried over. */
-        schemas[i] = pipeline->stages[i].root->outputs[0]->schema;
-        if (!schemas[i]->open)
+        if ((schemas[i] = pipeline->stages[i].root->declared))
             continue;
         struct codec codec = {.arena = &engine->arena};
         if (i < bundle->item->schema_count)
@@ -134,7 +136,9 @@ static int bind_pipeline(struct engine *engine, struct bundle *bundle)
         if (codec.failed)
             return error_set(&bundle->err, RPC_DATA_LOSS, "a source's schema is damaged");
     }
-    engine->bound = pipeline_bind(pipeline, schemas, &engine->arena, &bundle->err) == 0;
+    /* Inherited rows are delivered before a source that the update added has been looked at. */
+    engine->bound = pipeline_bind(pipeline, schemas, !bundle->item->epoch.inherited_rows,
+                                  &engine->arena, &bundle->err) == 0;
     bundle->hopeless = !engine->bound;
     return engine->bound ? 0 : -1;
 }
@@ -238,10 +242,11 @@ static bool attempt_item(struct engine *engine, const struct work_item *item,
     return bundle.lacks_fields;
 }
 
-/* A stream may have to run before every source has a schema, or learn one again after a stall. */
+/* A stream may run before every source has a schema, and learns a lookup table's at each read. */
 static void follow_schemas(struct engine *engine, const struct work_item *item)
 {
     struct buffer schemas = {0};
+    buffer_add_byte(&schemas, (char)item->epoch.inherited_rows);
     for (size_t i = 0; i < item->schema_count; i++)
         codec_bytes(&(struct codec){.out = &schemas}, &item->schemas[i]);
     if (!str_equal(buffer_str(&schemas), buffer_str(engine->schemas))) {

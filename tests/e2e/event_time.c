@@ -236,3 +236,25 @@ Test(lookup, each_row_joins_the_table_at_once_through_refreshes_and_kills)
     cr_assert_eq(total("gs://b/total"), 2 * (3 + 4 + 4 + 8 + 3 + 8));
     service_stop(service);
 }
+
+Test(lookup, a_table_that_is_being_written_in_place_is_waited_for)
+{
+    service = service_start("");
+    service_put(service, "gs://b/in/1", "{\"k\": 2}\n");
+    service_put(service, "gs://b/names.csv", "");
+    FILE *table = fopen(service_path(service, "gs://b/names.csv"), "we");
+    cr_assert(table && fputs("k,name\n1,one\n", table) >= 0 && fflush(table) == 0);
+    const char *job = job_launch(
+        service,
+        "pipeline: {transforms: ["
+        " {type: ReadFromJson, name: Read, config: {path: gs://b/in/*, " WATCH "}},"
+        " {type: ReadFromCsv, name: Names, config: {path: gs://b/names.csv}},"
+        " {type: Join, input: {r: Read, n: Names}, config: {equalities: k, fields: {n: [name]}}},"
+        " {type: WriteToJson, input: Join, config: {path: gs://b/out}}]}",
+        NULL);
+    AWAIT_MESSAGE(service, job, "waits for the lookup table");
+    cr_assert(fputs("2,two\n", table) >= 0 && fclose(table) == 0);
+    job_drain(service, job);
+    assert_json_rows(service, "gs://b/out", "{\"k\": 2, \"name\": \"two\"}\n");
+    service_stop(service);
+}

@@ -47,7 +47,7 @@ static void stop_with_nothing_left(void)
 {
     cr_assert_str_eq(service_sql(service, "SELECT count(*) FROM stream_debts"), "0");
     cr_assert_str_empty(
-        SHELL("find %s -type f", service_path(service, "gs://millrace-temp")).output);
+        SHELL("find %s -type f -path '*/millrace-temp/*'", service_path(service, "gs://")).output);
     service_stop(service);
 }
 
@@ -269,5 +269,78 @@ Test(sinks, a_threshold_counts_the_rows_of_the_jobs_that_were_updated)
     feed(numbered(0, 1));
     job_await(service, second, "FAILED");
     ASSERT_CONTAINS(job_messages(service, second), "2 of 152 rows failed");
+    stop_with_nothing_left();
+}
+
+Test(sinks, an_inherited_request_keeps_its_key_and_its_rows_when_batch_size_changes)
+{
+    int script[40] = {0};
+    for (size_t i = 0; i + 1 < COUNT_OF(script); i++)
+        script[i] = 404;
+    struct mock_http *refusing = mock_http_start(script, 0),
+                     *server = mock_http_start((const int[]){0}, 0);
+    service = service_start("");
+    feed(numbered(0, 40));
+    const char *first = launch(http(refusing, "batch_size: 2, max_parallelism: 1"), false);
+    AWAIT_MESSAGE(service, first, "the server answered 404");
+    const char *second = launch(http(server, "batch_size: 50, max_parallelism: 1"), true);
+    job_await(service, second, "RUNNING");
+    job_drain(service, second);
+    cr_assert_eq(server->request_count, 20);
+    cr_assert_str_eq(server->requests[0].key, refusing->requests[0].key);
+    cr_assert_str_eq(server->requests[0].body, refusing->requests[0].body);
+    stop_with_nothing_left();
+}
+
+Test(sinks, a_grouping_of_refused_rows_waits_for_their_delivery)
+{
+    struct user_database database = user_database_start();
+    user_database_sql(database, "CREATE TABLE t (ts int CHECK (ts % 2 = 0))");
+    service = service_start("");
+    feed("{'ts': 1}\n{'ts': 2}\n{'ts': 3}\n{'ts': 11}\n");
+    const char *job = launch(
+        scratch_printf(
+            "{type: ReadFromJson, name: Read, windowing: {type: fixed, size: 10s}, config: {path: "
+            "gs://b/in/*, watch_interval: 20ms, timestamp_field: ts}},"
+            " {type: Combine, name: Each, input: Read, config: {group_by: ts, combine: {}}}, %s,"
+            " {type: Combine, name: Count, input: Pg.bad, config: {group_by: [], combine: {msg: "
+            "count}}},"
+            " {type: WriteToJson, input: Count, config: {path: gs://b/bad}}",
+            postgres(database, "Each", "t", ERRORS)),
+        false);
+    AWAIT_TEXT(service_lines(service, "gs://b/bad"), "{\"msg\":2}\n");
+    job_drain(service, job);
+    assert_json_rows(service, "gs://b/bad", "{\"msg\": 2}\n{\"msg\": 1}\n");
+    stop_with_nothing_left();
+}
+
+Test(sinks, a_table_from_postgres_is_refreshed_and_outlasts_its_troubles_and_an_update)
+{
+    static const char format[] =
+        READ ", {type: ReadFromPostgres, name: Table, config: {%s, query: SELECT * FROM lookup, "
+             "refresh_interval: 100ms}},"
+             " {type: Join, input: {r: Read, t: Table}, config: {equalities: id}},"
+             " {type: MapToFields, name: Pick, input: Join, config: {fields: {p: p}}}, %s";
+    struct user_database database = user_database_start();
+    user_database_sql(database,
+                      "CREATE TABLE lookup AS SELECT 1 AS id, 1 AS p; CREATE TABLE t (p int)");
+    service = service_start("");
+    feed(numbered(1, 2));
+    const char *first = launch(
+        scratch_printf(format, database.keys, postgres(database, "Pick", "nowhere", "")), false);
+    AWAIT_MESSAGE(service, first, "cannot deliver its rows");
+    const char *job =
+        launch(scratch_printf(format, database.keys, postgres(database, "Pick", "t", "")), true);
+    EVENTUALLY(job_metric(service, job, "Table-out0-ElementCount") > 0);
+
+    user_database_sql(database, "ALTER TABLE lookup RENAME p TO q");
+    AWAIT_MESSAGE(service, job, "cannot refresh the lookup table");
+    feed(numbered(1, 2));
+    AWAIT_TEXT(user_database_sql(database, "SELECT sum(p) FROM t"), "2");
+    user_database_sql(database, "ALTER TABLE lookup ADD p int DEFAULT 10");
+    AWAIT_MESSAGE(service, job, "is refreshed again");
+    feed(numbered(1, 2));
+    job_drain(service, job);
+    cr_assert_str_eq(user_database_sql(database, "SELECT sum(p) FROM t"), "12");
     stop_with_nothing_left();
 }

@@ -67,7 +67,7 @@ static void bind_again(struct pipeline *pipeline, struct arena *arena)
         if (known->open)
             schema_merge(schemas[i] = schema_create(arena), known);
     }
-    if (pipeline_bind(pipeline, schemas, arena, &err) < 0)
+    if (pipeline_bind(pipeline, schemas, true, arena, &err) < 0)
         require_reason(&err);
 }
 

@@ -5,20 +5,42 @@
 
 enum { STALLS_THAT_END_A_DRAIN = 2 };
 
-void drain_advance(struct stream *stream)
+/* Windows that are open may flow into a join, which must not find its table missing. */
+static bool may_be_left(const struct stream *stream, const struct lane *lane)
 {
+    return !lane_lacks_table(lane) || lane->watermark == WATERMARK_END || !stream_has_state(stream);
+}
+
+void drain_give_up(struct stream *stream, struct lane *lane)
+{
+    if (may_be_left(stream, lane))
+        lane->source.drain = DRAIN_GIVEN_UP;
+}
+
+void drain_skip_backlog(struct stream *stream)
+{
+    struct lane *end = stream->lanes + stream->lane_count;
+    if (!stream->draining)
+        return;
     bool reads = stream->setup.effects->drains_backlog(stream->setup.effects->self);
     /* Rows must not be joined to a table that could not be read. */
-    for (struct lane *lane = stream->lanes; lane < stream->lanes + stream->lane_count; lane++)
-        reads &= !(lane->stage->table && lane->source.drain == DRAIN_GIVEN_UP &&
-                   !lane->source.exhausted);
+    for (struct lane *lane = stream->lanes; lane < end; lane++)
+        reads &= !(lane_lacks_table(lane) && lane->source.drain == DRAIN_GIVEN_UP);
+    for (struct lane *lane = stream->lanes; !reads && lane < end; lane++) {
+        if (lane->stage->reads_source && !source_is_read(&lane->source) &&
+            may_be_left(stream, lane))
+            lane->source.drain = DRAIN_SKIPPED;
+    }
+}
+
+void drain_advance(struct stream *stream)
+{
+    drain_skip_backlog(stream);
     for (struct lane *lane = stream->lanes; lane < stream->lanes + stream->lane_count; lane++) {
         struct source *source = &lane->source;
         if (!lane->stage->reads_source || source_is_read(source))
             continue;
-        if (!reads)
-            source->drain = DRAIN_SKIPPED;
-        else if (source->drain == DRAIN_NOT_BEGUN)
+        if (source->drain == DRAIN_NOT_BEGUN)
             source->poll_ms = 0;
         else if (lane->stage->unbounded && partitions_are_drained(&lane->partitions))
             source->drain = DRAIN_DONE;
@@ -39,14 +61,11 @@ void drain_take_stall(struct stream *stream, const struct stage *stage)
     if (!stream->draining || stream->stall.failures < STALLS_THAT_END_A_DRAIN)
         return;
     for (size_t i = 0; i < stream->lane_count; i++) {
-        struct source *source = &stream->lanes[i].source;
         const struct work_result *slice = stream->epoch.turns[i].slice;
         /* If one source's slice is to blame, the others can still be read. */
         if (!slice || (stage->reads_source && stream->lanes[i].stage != stage))
             continue;
-        source->drain = DRAIN_GIVEN_UP;
-        if (source->schema.length == 0) /* workers have bound the pipeline to it */
-            buffer_add_str(&source->schema, slice->probe.schema);
+        drain_give_up(stream, &stream->lanes[i]);
     }
 }
 

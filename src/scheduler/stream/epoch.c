@@ -181,16 +181,15 @@ static void describe_run(struct stream *stream, const struct range *range, struc
     for (size_t i = 0; i < stream->lane_count; i++) {
         const struct lane *lane = &stream->lanes[i];
         const struct work_result *slice = epoch->turns[i].slice;
-        item->schemas[i] = slice && lane->source.schema.length == 0
-                               ? slice->probe.schema
-                               : buffer_str(&lane->source.schema);
+        item->schemas[i] =
+            lane_takes_schema(lane, slice) ? slice->probe.schema : buffer_str(&lane->source.schema);
         item->epoch.closed[i] = lane->watermark;
     }
     item->lineage = stream->lineage;
     item->epoch_number = stream->epoch_number + (stream->phase == PHASE_RUNNING);
     item->epoch.layout = stream->layout;
     item->epoch.dead_letter_url = stream->setup.dead_letter_url;
-    item->epoch.inherited = strcmp(stream->lineage, stream->setup.job_id) != 0;
+    item->epoch.inherited = stream->is_update;
     bool looks_up = stream->lanes[item->stage].stage->looks_up;
     item->epoch.rereads = !looks_up && epoch->turns[item->stage].rereads_table;
     if (stream->phase == PHASE_DELIVERING) {

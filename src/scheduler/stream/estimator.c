@@ -6,6 +6,7 @@ enum {
     ROWS_OF_A_LEAP = RECENT_TIMESTAMPS / 2 + 1,
     /* So far ahead, a last row is more likely to follow a lull than to come from a wrong clock. */
     LULL_US = 20 * 60 * 1000 * 1000,
+    CLOCK_SKEW_US = 60 * 1000 * 1000,
 };
 
 struct estimator estimator_create(struct moment now)
@@ -57,7 +58,7 @@ static int64_t follow(int64_t time, int64_t reach, int64_t step, const struct ti
 /* A stream that has reached the present cannot resume in the future. */
 static bool passes_the_clock(int64_t from, int64_t to, const struct estimator_facts *facts)
 {
-    return from <= facts->wall_us + LULL_US && to > facts->wall_us + LULL_US;
+    return from <= facts->wall_us + CLOCK_SKEW_US && to > facts->wall_us + CLOCK_SKEW_US;
 }
 
 /* Returns the time to which most recent rows have leapt for long enough, or WATERMARK_START. */
@@ -77,7 +78,9 @@ static int64_t judge_leap(struct estimator *estimator, const struct recent_times
         estimator->leapt = facts->now;
     }
     estimator->leap = MIN(estimator->leap, most);
-    bool doubtful = estimator->misled || passes_the_clock(estimator->time, estimator->leap, facts);
+    bool doubtful =
+        estimator->misled || (estimator->time != WATERMARK_START &&
+                              passes_the_clock(estimator->time, estimator->leap, facts));
     int64_t wait_ms = doubtful ? facts->idle_timeout_ms : MIN(PAUSE_MS, facts->idle_timeout_ms);
     if (!moment_is_after(facts->now, estimator->leapt, wait_ms))
         return WATERMARK_START;
@@ -96,21 +99,25 @@ static int64_t judge_silence(const struct estimator *estimator, const struct est
     /* After only a few rows, no further one can be expected soon. */
     bool paused = recent->count < RECENT_TIMESTAMPS ||
                   moment_is_after(facts->now, estimator->heard, PAUSE_MS);
-    if (last <= estimator->time + LULL_US && paused)
+    if (last <= estimator->time + LULL_US && paused &&
+        !passes_the_clock(estimator->time, last, facts))
         return last;
     bool idle = moment_is_after(facts->now, estimator->heard, facts->idle_timeout_ms);
-    return idle && !passes_the_clock(estimator->time, both, facts) ? both : WATERMARK_START;
+    bool plausible =
+        estimator->time == WATERMARK_START || !passes_the_clock(estimator->time, both, facts);
+    return idle && plausible ? both : WATERMARK_START;
 }
 
-/* The earliest of the first rows is safe to believe. A single row may be the stray one. */
-static int64_t first_time(const struct timestamps *seen, const struct recent_timestamps *ordered)
+/* The earliest of the first rows is safe to believe, unless it is alone or in the future. */
+static int64_t first_time(const struct timestamps *seen, const struct recent_timestamps *ordered,
+                          const struct estimator_facts *facts)
 {
     if (ordered->count < 2)
         return WATERMARK_START;
     int64_t least = ordered->items[0];
     for (int i = 0; i < seen->span_count; i++)
         least = MIN(least, seen->spans[i].least);
-    return least;
+    return passes_the_clock(WATERMARK_START, least, facts) ? WATERMARK_START : least;
 }
 
 void estimator_advance(struct estimator *estimator, const struct timestamps *seen,
@@ -124,7 +131,7 @@ void estimator_advance(struct estimator *estimator, const struct timestamps *see
     int64_t before = estimator->time, step = longest_step(&ordered, facts->max_delay_us);
     int64_t reach = facts->time_elsewhere + SPAN_GAP_US;
     if (before == WATERMARK_START)
-        estimator->time = first_time(seen, &ordered);
+        estimator->time = first_time(seen, &ordered, facts);
     else /* event time may have kept pace with the clock while no row came */
         reach = MAX(reach, before + step + MAX(facts->now.ms - estimator->moved.ms, 0) * 1000);
     estimator->time = follow(estimator->time, reach, step, seen, &ordered);

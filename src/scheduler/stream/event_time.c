@@ -120,6 +120,18 @@ static void add_origin(const struct stream *stream, struct timestamp_origin orig
     *front = front_merge(*front, own);
 }
 
+static bool awaits_delivery(const struct stream *stream, const struct stage *stage)
+{
+    for (size_t i = 0; i < stage->producer_count; i++) {
+        int producer = stage->producers[i];
+        bool delivers =
+            stream->lanes[producer].stage->delivers && stream->epoch.runs[producer].block_count > 0;
+        if (delivers || stream->epoch.turns[producer].awaits_delivery)
+            return true;
+    }
+    return false;
+}
+
 void event_time_find_watermarks(struct stream *stream)
 {
     struct epoch *epoch = &stream->epoch;
@@ -128,14 +140,17 @@ void event_time_find_watermarks(struct stream *stream)
         struct turn *turn = &epoch->turns[i];
         int64_t ceiling = WATERMARK_END;
         partitions_reach(&lane->partitions, epoch->now_us, epoch->overfull);
-        turn->ended = has_ended(stream, i);
+        turn->awaits_delivery = awaits_delivery(stream, lane->stage);
+        turn->ended = has_ended(stream, i) && !turn->awaits_delivery;
         turn->front =
             lane->stage->reads_source && !turn->ended ? source_front(stream, i) : FRONT_OF_NOTHING;
         for (size_t j = 0; j < lane->stage->timestamp_origin_count; j++)
             add_origin(stream, lane->stage->timestamp_origins[j], &turn->front, &ceiling);
         bool frozen = !epoch->bound; /* no window could fire */
-        turn->watermark =
+        turn->deferred_watermark =
             frozen ? lane->watermark : MAX(lane->watermark, MIN(turn->front.time, ceiling));
+        turn->watermark = turn->awaits_delivery ? MAX(lane->watermark, lane->deferred_watermark)
+                                                : turn->deferred_watermark;
     }
 }
 

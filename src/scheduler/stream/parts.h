@@ -12,9 +12,10 @@
 /* A stage, from one epoch to the next. */
 struct lane {
     const struct stage *stage;
-    int64_t watermark;      /* as committed */
-    int64_t told_behind_us; /* its source's behind_since_us, as the database has it */
-    struct source source;   /* if it reads one */
+    int64_t watermark;          /* as committed */
+    int64_t deferred_watermark; /* see `struct turn`; it holds once the last epoch is delivered */
+    int64_t told_behind_us;     /* its source's behind_since_us, as the database has it */
+    struct source source;       /* if it reads one */
     struct partitions partitions;
     struct ranges ranges; /* if it groups */
     int64_t told_late, told_late_ms,
@@ -29,6 +30,9 @@ struct turn {
     bool ended;         /* no more rows will ever reach it */
     struct front front; /* of its input */
     int64_t watermark;
+    /* What it would be, were it not for rows of this epoch that a sink may yet refuse to it. */
+    int64_t deferred_watermark;
+    bool awaits_delivery;
     bool compacts;
     bool reads_table, rereads_table; /* the lookup table that it makes or keeps */
 };
@@ -110,6 +114,7 @@ struct stream {
     struct epoch epoch;
     struct payment payment;
     int64_t now_ms, wake_ms, committed_ms;
+    bool is_update; /* it has taken over from an earlier job */
     bool hold, draining;
     enum wind_up wind_up;
     bool heir_took_debt;
@@ -135,7 +140,22 @@ static inline bool lane_closes_windows(const struct lane *lane)
     return lane_groups(lane) && !lane->stage->looks_up;
 }
 
+/* A lookup table is learnt anew with each read, unless it is empty then. */
+static inline bool lane_takes_schema(const struct lane *lane, const struct work_result *slice)
+{
+    return slice &&
+           (lane->source.schema.length == 0 || (lane->stage->table && slice->epoch.has_fields));
+}
+
+/* It is a lookup table's source, and this job has yet to read it. */
+static inline bool lane_lacks_table(const struct lane *lane)
+{
+    return lane->stage->reads_source && lane->stage->table && !lane->source.exhausted;
+}
+
 /* stream.c */
+
+bool stream_has_state(const struct stream *stream);
 
 void stream_say(struct stream *stream, enum importance importance, const char *format, ...)
     PRINTF_LIKE(3);
@@ -161,6 +181,10 @@ bool polls_judge_last(struct stream *stream);
 
 /* Whether the drain has read all that it will. */
 bool drain_has_read_enough(const struct stream *stream);
+/* Leaves the sources' backlogs unread, if this drain is not to read them. */
+void drain_skip_backlog(struct stream *stream);
+/* The source cannot be read. */
+void drain_give_up(struct stream *stream, struct lane *lane);
 /* Between two epochs. */
 void drain_advance(struct stream *stream);
 /* An epoch has failed at that stage. */

@@ -30,9 +30,10 @@ bool polls_open(struct stream *stream)
         if (poll->open)
             continue;
         /* A schema is kept only with its slice, so all that are missing must come at once. */
-        bool wanted = source_has_schema(&lane->source)
-                          ? is_due(stream, lane)
-                          : lane->source.trouble.retry_ms <= stream->now_ms;
+        bool is_missing = lane->source.drain < DRAIN_DONE &&
+                          (!source_has_schema(&lane->source) || lane_lacks_table(lane));
+        bool wanted =
+            is_missing ? lane->source.trouble.retry_ms <= stream->now_ms : is_due(stream, lane);
         if (wanted || (is_table_due(stream, lane->stage->table) && lane->source.drain < DRAIN_DONE))
             task_cut(poll, stream->setup.pipeline, 1, &stream->epoch.arena);
         poll->open = true;
@@ -52,7 +53,7 @@ static void judge_failure(struct stream *stream, struct lane *lane,
                    "The job cannot read from step \"%s\", and keeps trying: %s",
                    lane->stage->root_name, result->failure);
     if (stream->draining && source->trouble.failures >= FAILURES_THAT_END_A_DRAIN)
-        source->drain = DRAIN_GIVEN_UP;
+        drain_give_up(stream, lane);
 }
 
 static void judge(struct stream *stream, size_t index, const struct work_result *result)
@@ -110,15 +111,20 @@ static void check_schemas(struct stream *stream)
         struct lane *lane = &stream->lanes[i];
         const struct work_result *slice = epoch->turns[i].slice;
         /* Rows must not be joined to a table that could not be read. */
-        bool lacks_table = lane->stage->table && !lane->source.exhausted && !epoch->last;
+        bool lacks_table = lane_lacks_table(lane) && !epoch->last;
         if (!lane->stage->reads_source || (source_has_schema(&lane->source) && !lacks_table) ||
             (slice && (slice->probe.schema.length > 0 || slice->epoch.exhausted)))
             continue;
         epoch->bound = false;
-        if (slice && !lane->source.awaited)
+        if (slice && lane->stage->unbounded && !lane->source.awaited)
             stream_say(stream, IMPORTANCE_BASIC,
                        "The job waits for the first data of step \"%s\", to learn its fields. "
                        "Give that step a `schema`, and nothing has to wait for it.",
+                       lane->stage->root_name);
+        else if (slice && !lane->source.awaited)
+            stream_say(stream, IMPORTANCE_BASIC,
+                       "The job waits for the lookup table of step \"%s\", which may still be "
+                       "being written.",
                        lane->stage->root_name);
         lane->source.awaited |= slice != NULL;
     }
@@ -133,7 +139,7 @@ static void check_table(struct stream *stream, size_t index)
     for (size_t i = 0; table && i < stream->lane_count; i++) {
         const struct lane *lane = &stream->lanes[i];
         if (lane->stage->reads_source && lane->stage->table == table)
-            turns[index].reads_table &= turns[i].slice != NULL;
+            turns[index].reads_table &= turns[i].slice && turns[i].slice->epoch.exhausted;
     }
     const struct lane *lane = &stream->lanes[index];
     turns[index].rereads_table = lane->stage->reads_source && lane->watermark == WATERMARK_END;
@@ -156,7 +162,7 @@ void polls_settle(struct stream *stream)
             continue;
         turn->slice = NULL;
         partitions_roll_back(&lane->partitions);
-        if (!source_has_schema(&lane->source) || !lane->stage->table)
+        if (!lane->stage->table || lane_lacks_table(lane))
             lane->source.poll_ms = stream->now_ms + PUT_OFF_MS;
     }
 }

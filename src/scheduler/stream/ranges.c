@@ -23,8 +23,6 @@ static size_t count_needed(const struct ranges *ranges)
 void ranges_cut(struct ranges *ranges, const struct situation *situation)
 {
     size_t count = situation->worker_count * (size_t)situation->threads_each;
-    while (count < count_needed(ranges))
-        count *= 2;
     ranges->count = count = MIN(count, EXCHANGE_PARTITIONS);
     ranges->items = must_realloc(ranges->items, count * sizeof *ranges->items);
     bool empty = ranges->blob_count == 0;
@@ -39,9 +37,34 @@ void ranges_cut(struct ranges *ranges, const struct situation *situation)
     }
 }
 
-bool ranges_are_too_wide(const struct ranges *ranges)
+static void halve(struct ranges *ranges)
 {
-    return ranges->count < count_needed(ranges);
+    struct range *halves = must_calloc(2 * ranges->count, sizeof *halves);
+    size_t count = 0;
+    for (const struct range *range = ranges->items; range < ranges->items + ranges->count;
+         range++) {
+        struct range half = *range;
+        int64_t middle = (range->start + range->end) / 2;
+        if (middle > range->start) {
+            /* This is an estimate until they next run, and neither may pass for empty. */
+            half.open_groups =
+                range->open_groups > 0 ? howmany(range->open_groups, 2) : range->open_groups;
+            half.end = middle;
+            halves[count++] = half;
+            half.start = middle;
+            half.end = range->end;
+        }
+        halves[count++] = half;
+    }
+    free(ranges->items);
+    ranges->items = halves;
+    ranges->count = count;
+}
+
+void ranges_narrow(struct ranges *ranges)
+{
+    while (ranges->count > 0 && ranges->count < count_needed(ranges))
+        halve(ranges);
 }
 
 bool range_is_due(const struct range *range, int64_t watermark)

@@ -30,8 +30,11 @@ struct ranges {
 
 /* At least one range for each thread. No worker holds any of them yet. */
 void ranges_cut(struct ranges *ranges, const struct situation *situation);
-/* Whether the whole state of a range might come near the limit on a result. */
-bool ranges_are_too_wide(const struct ranges *ranges);
+/*
+ * Halves the ranges while the whole state of one might come near the limit on a result. Their
+ * workers keep what they hold.
+ */
+void ranges_narrow(struct ranges *ranges);
 
 /* Whether it must run at this watermark, even without input. */
 bool range_is_due(const struct range *range, int64_t watermark);

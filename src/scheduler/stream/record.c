@@ -23,11 +23,13 @@ static void restore_step(const struct stream *stream, struct lane *lane,
                          const struct stored_step *step)
 {
     lane->watermark = step->exhausted ? WATERMARK_END : step->watermark;
+    buffer_add_str(&lane->source.schema, step->schema);
+    if (lane->stage->unbounded && step->watermark == WATERMARK_END)
+        lane->source.drain = DRAIN_DONE;
     /* Each job reads a lookup table for itself, since it may make other rows of it. */
     if (lane->stage->table && !str_equal(step->cursor, str_of(stream->setup.job_id)))
         return;
     buffer_add_str(&lane->source.cursor, step->cursor);
-    buffer_add_str(&lane->source.schema, step->schema);
     lane->source.first_record = step->first_record;
     lane->source.exhausted = step->exhausted;
     partitions_decode(&lane->partitions, stream->setup.pipeline, step->partition_times);
@@ -90,7 +92,12 @@ static void commit_source(struct stream *stream, size_t index)
     const struct work_result *slice = epoch->turns[index].slice;
     struct source *source = &stream->lanes[index].source;
     int64_t next = pieces->count > 0 ? pieces->items[pieces->count - 1].result.next : 0;
+    if (lane_takes_schema(&stream->lanes[index], slice))
+        source->schema.length = 0;
     source_commit(source, slice, next, epoch->now_us);
+    if (stream->lanes[index].stage->table && trouble_ends(&source->refresh_trouble))
+        stream_say(stream, IMPORTANCE_BASIC, "The lookup table of step \"%s\" is refreshed again.",
+                   stream->lanes[index].stage->root_name);
     if (stream->lanes[index].stage->table)
         buffer_add_text(&source->cursor, stream->setup.job_id);
     if (pieces->count > 0 && !epoch->atypical)
@@ -281,6 +288,7 @@ void record_epoch(struct stream *stream)
     for (size_t i = 0; i < stream->lane_count; i++) {
         struct lane *lane = &stream->lanes[i];
         lane->watermark = epoch->turns[i].watermark;
+        lane->deferred_watermark = epoch->turns[i].deferred_watermark;
         if (epoch->turns[i].slice)
             commit_source(stream, i);
         if (lane_groups(lane))

@@ -17,7 +17,9 @@ bool source_has_schema(const struct source *source)
 int64_t source_next_poll_ms(const struct source *source)
 {
     bool finished = (source->exhausted && !source->refresh_ms) || source->drain >= DRAIN_DONE;
-    return finished ? NEVER : MAX(source->poll_ms, source->trouble.retry_ms);
+    return finished ? NEVER
+                    : MAX(source->poll_ms,
+                          MAX(source->trouble.retry_ms, source->refresh_trouble.retry_ms));
 }
 
 static bool leaves_backlog(const struct work_result *slice)

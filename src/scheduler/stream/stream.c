@@ -53,7 +53,7 @@ bool stream_has_reached(struct stream *stream, int64_t time_ms)
     return time_ms <= stream->now_ms;
 }
 
-static bool has_state(const struct stream *stream)
+bool stream_has_state(const struct stream *stream)
 {
     for (size_t i = 0; i < stream->lane_count; i++) {
         if (stream->lanes[i].ranges.blob_count > 0)
@@ -65,7 +65,9 @@ static bool has_state(const struct stream *stream)
 static bool has_run_out(const struct stream *stream)
 {
     for (size_t i = 0; i < stream->lane_count; i++) {
-        if (stream->lanes[i].stage->reads_source && stream->lanes[i].watermark != WATERMARK_END)
+        const struct lane *lane = &stream->lanes[i];
+        if ((lane->stage->reads_source || lane->ranges.blob_count > 0) &&
+            lane->watermark != WATERMARK_END)
             return false;
     }
     return true;
@@ -75,17 +77,16 @@ static void lay_out(struct stream *stream, const struct situation *situation)
 {
     struct str workers = {(const char *)situation->workers,
                           situation->worker_count * sizeof *situation->workers};
-    bool stale = !str_equal(workers, buffer_str(&stream->workers));
-    for (size_t i = 0; i < stream->lane_count; i++)
-        stale |= ranges_are_too_wide(&stream->lanes[i].ranges);
-    if (!stale || situation->worker_count == 0)
-        return;
-    stream->layout++;
-    stream->workers.length = 0;
-    buffer_add_str(&stream->workers, workers);
+    bool moves = situation->worker_count > 0 && !str_equal(workers, buffer_str(&stream->workers));
+    if (moves) {
+        stream->layout++;
+        stream->workers.length = 0;
+        buffer_add_str(&stream->workers, workers);
+    }
     for (size_t i = 0; i < stream->lane_count; i++) {
-        if (lane_groups(&stream->lanes[i]))
+        if (moves && lane_groups(&stream->lanes[i]))
             ranges_cut(&stream->lanes[i].ranges, situation);
+        ranges_narrow(&stream->lanes[i].ranges);
     }
 }
 
@@ -98,6 +99,7 @@ static bool is_worth_running(struct stream *stream)
         const struct turn *turn = &epoch->turns[i];
         urgent |= turn->slice && source_is_moved_by(&lane->source, turn->slice);
         urgent |= epoch->bound && ranges_are_due(&lane->ranges, turn->watermark);
+        urgent |= turn->watermark == WATERMARK_END && lane->watermark != WATERMARK_END;
         untidy |= turn->watermark != lane->watermark ||
                   lane->source.behind_since_us != lane->told_behind_us ||
                   (epoch->bound && ranges_need_compacting(&lane->ranges));
@@ -120,7 +122,8 @@ static void decide(struct stream *stream, const struct situation *situation)
 
 static void set_alarm(struct stream *stream)
 {
-    stream_has_reached(stream, stream->now_ms + (has_state(stream) ? TICK_MS : QUIET_COMMIT_MS));
+    stream_has_reached(stream,
+                       stream->now_ms + (stream_has_state(stream) ? TICK_MS : QUIET_COMMIT_MS));
     for (size_t i = 0; i < stream->lane_count; i++) {
         if (stream->lanes[i].stage->reads_source)
             stream_has_reached(stream, source_next_poll_ms(&stream->lanes[i].source));
@@ -163,7 +166,7 @@ static bool resting(struct stream *stream, const struct situation *situation)
     }
     if (stream->draining)
         drain_advance(stream);
-    bool last = drain_has_read_enough(stream), needs_workers = !last || has_state(stream);
+    bool last = drain_has_read_enough(stream), needs_workers = !last || stream_has_state(stream);
     if (stream->hold || !stream_has_reached(stream, stream->stall.retry_ms) ||
         (needs_workers && situation->worker_count == 0))
         return false;
@@ -180,9 +183,9 @@ static bool resting(struct stream *stream, const struct situation *situation)
 
 static bool polling(struct stream *stream, const struct situation *situation)
 {
+    drain_skip_backlog(stream);
     /* A poll changes nothing, and need not be awaited. */
-    if (stream->hold ||
-        (stream->draining && !stream->setup.effects->drains_backlog(stream->setup.effects->self))) {
+    if (stream->hold || drain_has_read_enough(stream)) {
         epoch_roll_back(stream);
         epoch_begin(stream, situation->wall_us);
         stream->phase = PHASE_RESTING;
@@ -192,9 +195,33 @@ static bool polling(struct stream *stream, const struct situation *situation)
     return stream->phase != PHASE_POLLING;
 }
 
+/* Returns whether the epoch had any. The next one shows whether they were to blame. */
+static bool put_off_refreshes(struct stream *stream, const char *failure)
+{
+    enum { PAUSE_MS_MIN = 1000 };
+    bool any = false;
+    for (size_t i = 0; i < stream->lane_count; i++) {
+        struct source *source = &stream->lanes[i].source;
+        if (!stream->epoch.turns[i].slice || !source->exhausted)
+            continue;
+        any = true;
+        if (trouble_strikes(&source->refresh_trouble, failure, stream->now_ms))
+            stream_say(
+                stream, IMPORTANCE_WARNING,
+                "The job cannot refresh the lookup table of step \"%s\", and keeps the old one: %s",
+                stream->lanes[i].stage->root_name, failure);
+        source->refresh_trouble.retry_ms =
+            MAX(source->refresh_trouble.retry_ms, stream->now_ms + PAUSE_MS_MIN);
+    }
+    return any;
+}
+
 static void stall(struct stream *stream, const struct stage *stage, const struct piece *piece)
 {
     if (stream_is_stillborn(stream, &piece->result))
+        return;
+    stream->phase = PHASE_ABANDONING;
+    if (put_off_refreshes(stream, piece->result.failure))
         return;
     if (trouble_strikes(&stream->stall, piece->result.failure, stream->now_ms))
         stream_say(stream, IMPORTANCE_ERROR,
@@ -203,7 +230,6 @@ static void stall(struct stream *stream, const struct stage *stage, const struct
                    stage->name, piece->result.failure);
     record_figures(stream);
     drain_take_stall(stream, stage);
-    stream->phase = PHASE_ABANDONING;
 }
 
 static void commit(struct stream *stream)
@@ -410,6 +436,7 @@ static void restore(struct workload *self, const struct stored_job *stored)
 {
     struct stream *stream = (struct stream *)self;
     const char *obstacle = record_restore(stream, &stored->stream);
+    stream->is_update = stored->handover.is_update;
     if (obstacle)
         fail(stream, "The job cannot carry on", obstacle);
     else if (stream->payment.was_owed)
@@ -469,7 +496,7 @@ struct stream *stream_create(const struct stream_setup *setup)
         runs_python |= pipeline->stages[i].runs_python;
     for (size_t i = 0; i < stream->lane_count; i++)
         stream->lanes[i] =
-            (struct lane){&pipeline->stages[i], WATERMARK_START,
+            (struct lane){&pipeline->stages[i], WATERMARK_START, WATERMARK_START,
                           .source = {.slice_bytes = SLICE_BYTES_FIRST,
                                      .refresh_ms = pipeline->stages[i].refresh_interval_ms,
                                      .may_be_slow = runs_python},

@@ -61,6 +61,38 @@ static void add_work(const struct read_config *config, const char *url, int64_t 
     probe->pieces_max += splittable ? span : 1;
 }
 
+/* Returns 1 if the file may be in the middle of being written in place, 0 if not, or -1. */
+static int may_be_half_written(struct op *op, const struct object_info *file)
+{
+    enum { QUIET_MS = 3000, SUSPECT_QUIET_MS = 10 * 1000, WRITE_BLOCK_BYTES = 4 * KIB };
+    int64_t age_ms = llabs(op->bundle->item->epoch.now / 1000 - file->changed_ns / 1000000);
+    struct object_reader *object = storage_open(&op->bundle->storage, file->url, op->err);
+    if (!object)
+        return -1;
+    enum writers writers = object_is_remote(object) ? WRITERS_NONE : object_writers(object);
+    bool was_renamed = object_is_remote(object) || file->changed_ns > file->modified_ns;
+    object_close(object);
+    /* A writer empties the file first, and one with a buffer pauses at the end of a block. */
+    int64_t quiet_ms = file->size % WRITE_BLOCK_BYTES == 0 ? SUSPECT_QUIET_MS : QUIET_MS;
+    return writers == WRITERS_SOME ||
+           (writers == WRITERS_UNKNOWN && !was_renamed && age_ms < quiet_ms);
+}
+
+/* Half a lookup table would leave rows unmatched for good, so the job asks again instead. */
+static int put_off_half_written_table(struct op *op, const struct object_list *files)
+{
+    enum { WAIT_MS = 200 };
+    struct epoch_result *result = &op->bundle->result->epoch;
+    int rc = 0;
+    for (size_t i = 0; op->step->table && rc == 0 && i < files->count; i++)
+        rc = may_be_half_written(op, &files->items[i]);
+    if (rc > 0) {
+        result->exhausted = false;
+        result->wait_ms = WAIT_MS;
+    }
+    return rc;
+}
+
 static int probe_files(struct op *op, struct source_probe *probe, struct schema *schema)
 {
     const struct read_config *config = op->step->config;
@@ -69,6 +101,9 @@ static int probe_files(struct op *op, struct source_probe *probe, struct schema 
         return -1;
     if (files.count == 0)
         return error_set(op->err, RPC_NOT_FOUND, "no file matches %s", config->path);
+    int put_off = put_off_half_written_table(op, &files);
+    if (put_off)
+        return MIN(put_off, 0);
     for (size_t i = 0; i < files.count; i++)
         add_work(config, files.items[i].url, span_of(&files.items[i]), probe);
     struct file_ranges whole = {ARENA_NEW(op->bundle->arena, struct file_range, files.count),

@@ -33,6 +33,7 @@ static int stage_rows(struct op *op, size_t input, const struct batch *batch)
 {
     const struct http_config *config = op->step->config;
     (void)input;
+    staging_set_request_rows(op, MAX(config->batch_rows, 1));
     for (size_t row = 0; row < batch->count; row++) {
         if (staging_add_row(op, staging_lane_in_turn(op, MAX(config->batch_rows, 1)), batch, row) <
             0)
@@ -190,7 +191,10 @@ static enum verdict send_request(struct sender *sender, size_t from, size_t to)
 static int send_rows(struct sender *sender, size_t from, size_t to)
 {
     struct bundle *bundle = sender->staged.op->bundle;
-    enum verdict verdict = send_request(sender, from, to);
+    const struct http_config *config = sender->staged.op->step->config;
+    /* Without batch_size, a body cannot hold the several rows of an inherited request. */
+    bool fits = config->batch_rows || to - from == 1;
+    enum verdict verdict = fits ? send_request(sender, from, to) : BAD_ROWS;
     if (verdict == TAKEN) {
         bundle->result->epoch.delivered += (int64_t)(to - from);
         if (bundle->item->epoch.streaming)
@@ -240,8 +244,10 @@ static int add_row(void *self, const struct value *fields)
                    JSON_FOR_PROGRAMS);
     buffer_add_byte(sender->rows, ',');
     buffer_add(sender->ends, &sender->rows->length, sizeof(size_t));
-    bool full = (int64_t)rows_in_hand(sender) >= config->batch_rows ||
-                sender->rows->length >= BODY_BYTES_MAX;
+    /* A key must keep its rows, even after an update has changed batch_size. */
+    int64_t rows_max =
+        staged->header.request_rows ? staged->header.request_rows : config->batch_rows;
+    bool full = (int64_t)rows_in_hand(sender) >= rows_max || sender->rows->length >= BODY_BYTES_MAX;
     return full ? send_rows_in_hand(sender) : 0;
 }
 

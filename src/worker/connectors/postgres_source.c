@@ -36,6 +36,9 @@ static int prepare_query(struct op *op, struct query *query, struct schema *sche
     struct postgres_session *session = query->session = postgres_open(op, &config->settings, true);
     if (!session || postgres_execute(session, "BEGIN READ ONLY", 0, NULL) < 0)
         return -1;
+    /* The whole stream waits while its lookup table is read. */
+    if (op->step->table && postgres_execute(session, "SET LOCAL lock_timeout = '1s'", 0, NULL) < 0)
+        return -1;
     PGresult *result =
         postgres_collect(session, PQsendPrepare(session->connection, "", config->query, 0, NULL));
     if (!result)

@@ -42,6 +42,11 @@ int staging_open(struct op *op)
     return 0;
 }
 
+void staging_set_request_rows(struct op *op, int64_t rows)
+{
+    ((struct staging *)op->state)->header.request_rows = rows;
+}
+
 uint64_t staging_any_lane(const struct op *op)
 {
     const struct staging *staging = op->state;

@@ -12,6 +12,9 @@
 int staging_open(struct op *op);
 int staging_finish(struct op *op);
 
+/* See `struct staged_header`. Before any row is added. */
+void staging_set_request_rows(struct op *op, int64_t rows);
+
 /* Adds a row of the input to a lane, which may be any number. */
 int staging_add_row(struct op *op, uint64_t lane, const struct batch *batch, size_t row);
 /* For a sink that stages records instead: a key and a payload. */

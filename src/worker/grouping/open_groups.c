@@ -54,9 +54,11 @@ static int close_windows(struct advance *advance, struct kept_partition *partiti
 
 static bool needs_closing(const struct kept_partition *partition, int64_t watermark)
 {
+    /* A table that has grown only by new groups has nothing to shed. */
     size_t bytes = group_table_bytes(partition->table);
+    size_t tidy_bytes = MAX(partition->tidy_bytes, group_table_least_bytes(partition->table));
     return (partition->table->count && partition->next_due <= watermark) ||
-           bytes > 2 * partition->tidy_bytes + UNTIDY_BYTES_MIN;
+           bytes > 2 * tidy_bytes + UNTIDY_BYTES_MIN;
 }
 
 /*

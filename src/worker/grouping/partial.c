@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "row/block.h"
 
 /* Stored state always has its windows, since an update may change the windowing. */
@@ -141,12 +142,56 @@ bool merger_finds_start_before(struct merger *merger, struct str records, int64_
     return false;
 }
 
+/* Sorting these touches no group, and so misses no cache. */
+struct session_place {
+    uint64_t key_hash;
+    int64_t start;
+    struct group *group;
+};
+
 static int by_key_then_start(const void *left, const void *right)
 {
-    const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
+    const struct session_place *a = left, *b = right;
     if (a->key_hash != b->key_hash)
         return a->key_hash < b->key_hash ? -1 : 1;
-    return (a->window.start > b->window.start) - (a->window.start < b->window.start);
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static bool is_in_order(const struct session_place *places, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        if (by_key_then_start(&places[i - 1], &places[i]) > 0)
+            return false;
+    }
+    return true;
+}
+
+/*
+ * Puts each key's sessions side by side, by their starts. They are dealt into buckets first, and
+ * most buckets then need no sorting, since a key's sessions mostly came in order.
+ */
+static void order_sessions(struct group_table *table)
+{
+    size_t mask = ((size_t)1 << (64 - __builtin_clzll(table->count))) - 1;
+    uint32_t *ends = must_calloc(mask + 2, sizeof *ends);
+    struct session_place *places = must_calloc(table->count, sizeof *places);
+    for (size_t i = 0; i < table->count; i++)
+        ends[(table->groups[i]->key_hash & mask) + 1]++;
+    for (size_t bucket = 0; bucket < mask; bucket++)
+        ends[bucket + 1] += ends[bucket];
+    for (size_t i = 0; i < table->count; i++) {
+        struct group *group = table->groups[i];
+        places[ends[group->key_hash & mask]++] =
+            (struct session_place){group->key_hash, group->window.start, group};
+    }
+    for (size_t bucket = 0, start = 0; bucket <= mask; start = ends[bucket++]) {
+        if (!is_in_order(places + start, ends[bucket] - start))
+            qsort(places + start, ends[bucket] - start, sizeof *places, by_key_then_start);
+    }
+    for (size_t i = 0; i < table->count; i++)
+        table->groups[i] = places[i].group;
+    free(places);
+    free(ends);
 }
 
 /* Each session that it takes in becomes NULL. Keys whose hashes collide lie among one another. */
@@ -174,7 +219,7 @@ int merger_join_sessions(struct merger *merger, struct group_table *table)
 {
     if (merger->grouping.windows != WINDOWS_SESSIONS || table->count == 0)
         return 0;
-    qsort(table->groups, table->count, sizeof(struct group *), by_key_then_start);
+    order_sessions(table);
     size_t kept = 0;
     for (size_t i = 0; i < table->count; i++) {
         if (!table->groups[i])

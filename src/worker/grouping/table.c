@@ -126,6 +126,11 @@ static size_t group_bytes(const struct group_table *table)
            table->accumulator_count * sizeof(struct accumulator);
 }
 
+size_t group_table_least_bytes(const struct group_table *table)
+{
+    return table->count * (group_bytes(table) + 2 * sizeof *table->slots + sizeof(void *));
+}
+
 static struct group *add_group(struct group_table *table, uint64_t key_hash,
                                const struct batch *batch, size_t row)
 {

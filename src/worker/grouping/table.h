@@ -30,6 +30,8 @@ struct group_table *group_table_create(size_t key_count, size_t accumulator_coun
 void group_table_clear(struct group_table *table);
 void group_table_release(struct group_table *table);
 size_t group_table_bytes(const struct group_table *table);
+/* What as many groups would take without any text or list. */
+size_t group_table_least_bytes(const struct group_table *table);
 
 static inline uint64_t group_key_hash(const struct batch *batch, size_t key_count, size_t row)
 {

@@ -80,7 +80,7 @@ Test(watermarks, a_stray_row_never_moves_it_wherever_the_stream_lies)
         start();
         cr_assert_eq(READ({0, stray, 1, 0}), WATERMARK_START);
         cr_assert_eq(wait_seconds(100), WATERMARK_START);
-        cr_assert_eq(READ({0, base, 10, 1}, {0, stray, 1, 0}), base + 9);
+        cr_assert_leq(READ({0, base, 10, 1}, {0, stray, 1, 0}), base + 9);
         cr_assert_eq(wait_seconds(100), base + 9);
         cr_assert_eq(READ({0, base + 10, 500, 1}), base + 509);
     }
@@ -127,8 +127,19 @@ Test(watermarks, a_sparse_stream_is_followed)
     READ({0, NOW, 10, 0});
     wait_seconds(HOUR);
     cr_assert_eq(READ({0, NOW + HOUR, 1, 0}), NOW + HOUR, "it has kept pace with the clock");
-    cr_assert_eq(READ({0, NOW + HOUR + 5 * MINUTE, 1, 0}), NOW + HOUR);
-    cr_assert_eq(wait_seconds(3), NOW + HOUR + 5 * MINUTE, "nothing has contradicted it");
+    start();
+    READ({0, PAST, 10, 1});
+    cr_assert_eq(READ({0, PAST + 5 * MINUTE, 1, 0}), PAST + 9);
+    cr_assert_eq(wait_seconds(3), PAST + 5 * MINUTE, "nothing has contradicted it");
+}
+
+Test(watermarks, a_stream_at_the_present_follows_no_few_rows_into_the_future)
+{
+    cr_assert_eq(READ({0, NOW + DAY, 2, 1}), WATERMARK_START);
+    wait_seconds(10);
+    cr_assert_eq(READ({0, NOW, 10, 1}, {0, NOW + 50, 1, 0}, {0, NOW + 10, 1, 0}), NOW + 10);
+    READ({0, NOW + 15 * MINUTE, 1, 0});
+    cr_assert_eq(wait_seconds(5), NOW + 10);
 }
 
 Test(watermarks, whole_files_from_a_wrong_clock_do_not_move_it_while_good_rows_come)

@@ -429,7 +429,29 @@ Test(watch, reads_the_oldest_file_first_and_says_what_is_left)
     cr_assert_str_eq(buffer_cstring(watcher->rows), "{\"n\":2}\n{\"n\":0}\n");
     const struct partition_poll *input = watcher->polled.epoch.partitions;
     cr_assert(input->taken == 16 && input->left == 16);
-    cr_assert(input->left_from == INT64_C(5000000000) && input->left_until == INT64_C(9000000000));
+}
+
+Test(watch, unread_input_stays_as_old_as_it_is_when_its_file_grows_or_is_renamed)
+{
+    struct watcher *watcher = watcher_create(JSON);
+    local_put("gs://in/a", OBJECTS(0, 3));
+    local_put("gs://in/b", OBJECTS(3, 6));
+    watcher->epoch.slice_bytes = 8;
+    cr_assert(!watcher_poll(watcher) && !watcher_read(watcher));
+    int64_t known_until = watcher->polled.epoch.partitions->left_until;
+    watcher->ahead_ms += SECOND;
+    APPEND("gs://in/a", OBJECTS(6, 9));
+    APPEND("gs://in/b", OBJECTS(9, 10));
+    local_rename("gs://in/b", "gs://in/c");
+    bool has_moved_on = false;
+    while (watcher_left(watcher) > 0) {
+        cr_assert(!watcher_poll(watcher) && !watcher_read(watcher));
+        const char *rows = buffer_cstring(watcher->rows);
+        has_moved_on |= watcher->polled.epoch.partitions->left_from > known_until;
+        cr_assert(!has_moved_on || (strstr(rows, ":2}") && strstr(rows, ":5}")), "%s", rows);
+    }
+    cr_assert(has_moved_on, "what came later has held the watermark too");
+    ASSERT_READS(watcher, ROWS(0, 10));
 }
 
 Test(watch, ignores_temporary_files_unless_the_pattern_names_them)

@@ -133,6 +133,14 @@ static void cursor_codec(struct codec *codec, struct watch_cursor *cursor)
     CODEC_ARRAY(codec, cursor->files, cursor->count);
     for (size_t i = 0; i < cursor->count; i++)
         file_codec(codec, &cursor->files[i]);
+    CODEC_ARRAY(codec, cursor->waiting, cursor->waiting_count);
+    for (size_t i = 0; i < cursor->waiting_count; i++) {
+        struct waiting_file *file = &cursor->waiting[i];
+        file->key = hash_codec(codec, file->key, 8);
+        number_codec(codec, &file->from_us, 0);
+        number_codec(codec, &file->seen_us, 0);
+        number_codec(codec, &file->size, 0);
+    }
 }
 
 /* The names of the finished files, and then how far one more was read. */

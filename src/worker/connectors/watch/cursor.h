@@ -44,9 +44,18 @@ struct watched_file {
     int64_t missing_since_ms; /* 0 while it is listed */
 };
 
+/* Since when a file has had unread input. Its time of modification would move with each append. */
+struct waiting_file {
+    uint64_t key;          /* a hash of its name and its identity */
+    int64_t from_us;       /* no unread byte was known before then */
+    int64_t seen_us, size; /* it had that size then */
+};
+
 struct watch_cursor {
     struct watched_file *files; /* sorted by name, once decoded */
     size_t count;
+    struct waiting_file *waiting; /* sorted by key */
+    size_t waiting_count;
     int64_t left_bytes;     /* that were known and unread when anything last matched */
     int64_t empty_since_ms; /* when all files went while some were unread; or 0 */
 };

@@ -16,8 +16,9 @@ struct listed_file {
     struct object_info info;
     struct watched_file known;     /* what the next cursor will say of it */
     struct watched_file *previous; /* what the last one said of its name; or NULL */
-    bool is_identified;            /* `known` has been settled */
-    bool is_put_off;               /* until a later poll, since it is changing under this one */
+    struct waiting_file waiting;
+    bool is_identified; /* `known` has been settled */
+    bool is_put_off;    /* until a later poll, since it is changing under this one */
 };
 
 struct watch {
@@ -76,5 +77,9 @@ void watch_find_origins(struct watch *watch);
 
 /* Fills in `files`, with what is known of each. */
 int watch_identify(struct watch *watch);
+/* Gives each file its `waiting`, as if it had unread input. */
+void watch_find_places(struct watch *watch);
+/* Once the slice is taken: says what is left, and gives the files that have any. */
+void watch_count_unread(struct watch *watch, struct watch_step *step, struct watch_cursor *after);
 /* Takes the slice, and moves each file's `known` past it. */
 int watch_take_slice(struct watch *watch, int64_t slice_bytes, struct watch_step *step);

@@ -1,4 +1,4 @@
-/* Takes whole records from the files that have any, oldest first, and says what is left. */
+/* Takes whole records from the files that have any, in the order in which they came. */
 #include <stdlib.h>
 
 #include "worker/connectors/watch/fingerprint.h"
@@ -165,12 +165,15 @@ static bool may_have_records(const struct watch *watch, const struct listed_file
                                             watch->now_ms - known->since_ms >= LAST_LINE_QUIET_MS));
 }
 
-static int by_time_then_name(const void *left, const void *right)
+static int by_arrival(const void *left, const void *right)
 {
-    const struct object_info *a = &(*(const struct listed_file *const *)left)->info;
-    const struct object_info *b = &(*(const struct listed_file *const *)right)->info;
-    int order = (a->modified_ns > b->modified_ns) - (a->modified_ns < b->modified_ns);
-    return order ? order : strcmp(a->url, b->url);
+    const struct listed_file *a = *(const struct listed_file *const *)left;
+    const struct listed_file *b = *(const struct listed_file *const *)right;
+    if (a->waiting.from_us != b->waiting.from_us)
+        return a->waiting.from_us < b->waiting.from_us ? -1 : 1;
+    if (a->info.modified_ns != b->info.modified_ns)
+        return a->info.modified_ns < b->info.modified_ns ? -1 : 1;
+    return strcmp(a->info.url, b->info.url);
 }
 
 /* Stops waiting for half a record that nobody finishes, so that windows close and drains end. */
@@ -193,32 +196,16 @@ static void check_overdue(struct watch *watch, struct listed_file *file)
                known->state == FILE_UNTERMINATED ? "; if the line is whole, add a newline" : "");
 }
 
-static void count_unread(const struct listed_file *file, struct watch_step *step)
-{
-    const struct watched_file *known = &file->known;
-    struct partition_poll *input = &step->input;
-    int64_t bytes = MAX(file->info.size - known->covered_bytes, 1);
-    if (file->info.size == 0 || (known->state == FILE_READ && !file->is_put_off))
-        return;
-    if (known->state == FILE_REPLACED || known->overdue) {
-        step->abandoned_bytes += known->overdue ? bytes : file->info.size;
-        return;
-    }
-    int64_t place = MAX(file->info.modified_ns, 1);
-    input->left_from = input->left ? MIN(input->left_from, place) : place;
-    input->left_until = MAX(input->left_until, place);
-    input->left += bytes;
-}
-
 int watch_take_slice(struct watch *watch, int64_t slice_bytes, struct watch_step *step)
 {
     struct listed_file **queue = ARENA_NEW(watch->arena, struct listed_file *, watch->count + 1);
     size_t count = 0, opened = 0, opened_max = MAX(FEW_FILES, watch->count / POLLS_TO_OPEN_ALL);
+    watch_find_places(watch);
     for (size_t i = 0; i < watch->count; i++) {
         if (may_have_records(watch, &watch->files[i]))
             queue[count++] = &watch->files[i];
     }
-    qsort((void *)queue, count, sizeof *queue, by_time_then_name);
+    qsort((void *)queue, count, sizeof *queue, by_arrival);
     slice_bytes = slice_bytes_for(watch->count, slice_bytes);
     for (size_t i = 0; i < count; i++) {
         struct listed_file *file = queue[i];
@@ -237,7 +224,6 @@ int watch_take_slice(struct watch *watch, int64_t slice_bytes, struct watch_step
     for (size_t i = 0; i < watch->count; i++) {
         if (watch->files[i].known.state == FILE_PARTIAL)
             check_overdue(watch, &watch->files[i]);
-        count_unread(&watch->files[i], step);
     }
     return 0;
 }

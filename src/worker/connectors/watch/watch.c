@@ -45,6 +45,8 @@ static void remember_input(const struct watch *watch, struct watch_step *step,
         watch->now_ms - since_ms < MIN(LAST_LINE_QUIET_MS, watch->idle_timeout_ms)) {
         step->input.left = before->left_bytes;
         after->empty_since_ms = since_ms;
+        after->waiting = before->waiting;
+        after->waiting_count = before->waiting_count;
     }
     after->left_bytes = step->input.left;
 }
@@ -69,6 +71,7 @@ static struct str next_cursor(struct watch *watch, struct watch_step *step)
             keep_missing(watch, before->files[i], &after);
     }
     watch_cursor_forget(&after, watch->now_ms, watch->arena);
+    watch_count_unread(watch, step, &after);
     remember_input(watch, step, &after);
     return watch_cursor_encode(&after, watch->arena);
 }

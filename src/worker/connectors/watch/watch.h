@@ -23,7 +23,7 @@ struct file_ranges {
 struct watch_step {
     struct file_ranges slice;
     struct str cursor;           /* after the slice */
-    struct partition_poll input; /* in bytes, and nanoseconds of modification */
+    struct partition_poll input; /* in bytes, and the times at which they became known */
     int64_t abandoned_bytes;     /* that will not be read, unless their files change */
     bool has_more;               /* the next poll would find records at once */
 };
