@@ -32,7 +32,7 @@ static int64_t longest_step(const struct recent_timestamps *ordered, int64_t max
     struct recent_timestamps gaps = {0};
     for (int i = 1; i < ordered->count; i++)
         gaps.items[gaps.count++] = ordered->items[i] - ordered->items[i - 1];
-    int64_t usual_gap = gaps.count < 2 ? 0 : sorted(gaps).items[(gaps.count - 1) / 2];
+    int64_t usual_gap = gaps.count < 2 ? 0 : sorted(gaps).items[(gaps.count - 1) / 4];
     return MAX(SPAN_GAP_US + MIN(max_delay_us, INT64_MAX / 4), 2 * usual_gap);
 }
 
@@ -62,7 +62,8 @@ static bool passes_the_clock(int64_t from, int64_t to, const struct estimator_fa
 }
 
 /* Returns the time to which most recent rows have leapt for long enough, or WATERMARK_START. */
-static int64_t judge_leap(struct estimator *estimator, const struct recent_timestamps *ordered,
+static int64_t judge_leap(struct estimator *estimator, const struct timestamps *seen, int64_t step,
+                          const struct recent_timestamps *ordered,
                           const struct estimator_facts *facts)
 {
     int64_t most = ordered->count < ROWS_OF_A_LEAP
@@ -74,10 +75,13 @@ static int64_t judge_leap(struct estimator *estimator, const struct recent_times
         return WATERMARK_START;
     }
     if (estimator->leap <= estimator->time) {
-        estimator->leap = most;
+        estimator->leap = estimator->leap_reached = most;
         estimator->leapt = facts->now;
+    } else if (most < estimator->leap) {
+        estimator->leap = estimator->leap_reached = most;
     }
-    estimator->leap = MIN(estimator->leap, most);
+    estimator->leap_reached =
+        follow(estimator->leap_reached, estimator->leap_reached, step, seen, ordered);
     bool doubtful =
         estimator->misled || (estimator->time != WATERMARK_START &&
                               passes_the_clock(estimator->time, estimator->leap, facts));
@@ -85,7 +89,7 @@ static int64_t judge_leap(struct estimator *estimator, const struct recent_times
     if (!moment_is_after(facts->now, estimator->leapt, wait_ms))
         return WATERMARK_START;
     estimator->misled = false;
-    return estimator->leap;
+    return estimator->leap_reached;
 }
 
 /* Returns the time that the last few rows show, once none has followed them; or WATERMARK_START. */
@@ -136,7 +140,7 @@ void estimator_advance(struct estimator *estimator, const struct timestamps *see
         reach = MAX(reach, before + step + MAX(facts->now.ms - estimator->moved.ms, 0) * 1000);
     estimator->time = follow(estimator->time, reach, step, seen, &ordered);
 
-    int64_t leap = judge_leap(estimator, &ordered, facts);
+    int64_t leap = judge_leap(estimator, seen, step, &ordered, facts);
     int64_t confirmed = MAX(leap, judge_silence(estimator, facts));
     if (confirmed > estimator->time)
         estimator->time = follow(confirmed, confirmed, step, seen, &ordered);

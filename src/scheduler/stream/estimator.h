@@ -24,7 +24,8 @@ struct estimator {
     int64_t time; /* WATERMARK_START until any timestamp is believed */
     struct recent_timestamps recent;
     struct moment heard, moved; /* when a row last came, and when `time` last rose */
-    int64_t leap; /* where most recent rows lie, if that is far ahead; or WATERMARK_START */
+    int64_t leap;         /* where most recent rows lie, if that is far ahead; or WATERMARK_START */
+    int64_t leap_reached; /* how far small steps have led on from there */
     struct moment leapt;
     bool misled; /* the rows came back from their last leap */
 };

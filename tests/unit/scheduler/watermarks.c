@@ -88,7 +88,7 @@ Test(watermarks, a_stray_row_never_moves_it_wherever_the_stream_lies)
 
 Test(watermarks, a_share_of_stray_rows_in_either_direction_neither_moves_it_nor_stops_it)
 {
-    for (uint64_t seed = 1; seed <= 30; seed++) {
+    for (uint64_t seed = 1; seed <= 300; seed++) {
         struct random random = {seed};
         int64_t time = PAST, watermark = 0;
         start();
@@ -102,7 +102,7 @@ Test(watermarks, a_share_of_stray_rows_in_either_direction_neither_moves_it_nor_
                     0, time + (stray ? (random_below(&random, 2) ? error : -error) : 0), 1, 0};
             }
             watermark = epoch_of(NULL, 0, rows, COUNT_OF(rows));
-            cr_assert_leq(watermark, time, "seed %lu", seed);
+            cr_assert_leq(watermark, time, "seed %lu, epoch %d: %ld", seed, epoch, watermark - time);
         }
         cr_assert_eq(watermark, time, "seed %lu", seed);
     }
