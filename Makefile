@@ -34,6 +34,7 @@ EMBEDDED := $(sort $(wildcard schema/*.sql openapi/openapi.json console/*) deplo
 TEST_SUPPORT := $(wildcard tests/support/*.c)
 UNIT_TESTS := $(sort $(shell find tests -path 'tests/unit/*.c'))
 E2E_TESTS := $(sort $(shell find tests -path 'tests/e2e/*.c'))
+STREAM_TESTS := $(sort $(wildcard tests/streams/*.c))
 FAILOVER_TESTS := $(sort $(wildcard tests/failover/*.c))
 
 objects = $(patsubst %,build/$(1)/%.o,$(2))
@@ -42,7 +43,7 @@ LIBRARY := $(filter-out src/cli/main.c,$(SOURCES)) build/embedded.c
 # The commands install what they need, and only then build, on every core unless -j says otherwise.
 BUILD = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: all parquet run test test-unit test-e2e test-failover test-clients test-console \
+.PHONY: all parquet run test test-unit test-e2e test-streams test-failover test-clients test-console \
 	test-kafka test-cluster test-races test-install fuzz soak openapi bench install deb lint format clean
 .DELETE_ON_ERROR:
 
@@ -94,8 +95,9 @@ build/races/millrace: $(call objects,races,src/cli/main.c tests/races/c11_thread
 
 build/checked/unit-tests: $(call objects,checked,$(UNIT_TESTS))
 build/checked/e2e-tests: $(call objects,checked,$(E2E_TESTS))
+build/checked/streams-tests: $(call objects,checked,$(STREAM_TESTS))
 build/checked/failover-tests: $(call objects,checked,$(FAILOVER_TESTS))
-$(patsubst %,build/checked/%-tests,unit e2e failover): $(call objects,checked,$(TEST_SUPPORT) $(LIBRARY))
+$(patsubst %,build/checked/%-tests,unit e2e streams failover): $(call objects,checked,$(TEST_SUPPORT) $(LIBRARY))
 	$(CC) $(MODE) -o $@ $^ $(LDLIBS) -lcriterion
 
 # Through an archive, so that a fuzzer counts the coverage only of code that it could reach.
@@ -161,6 +163,12 @@ test-unit: build/checked/unit-tests
 
 test-e2e: build/checked/e2e-tests build/checked/millrace
 	$(SANITIZE) timeout 1200 $< $(TEST_FLAGS)
+
+# End-to-end tests of streams with untidy input, troubled sinks, updates and replacements.
+test-streams:
+	@scripts/install-packages run test
+	@+$(BUILD) $(addprefix build/checked/,streams-tests millrace)
+	$(SANITIZE) timeout 1200 build/checked/streams-tests $(TEST_FLAGS)
 
 # Each test runs a whole region, and mostly waits for its leases to run out.
 test-failover:
