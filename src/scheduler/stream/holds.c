@@ -1,5 +1,11 @@
 #include "scheduler/stream/holds.h"
 
+enum {
+    /* Files that are copied in one after another are one arrival, whichever a poll saw first. */
+    ARRIVES_TOGETHER_MS = 4000,
+    MERGED_WITHIN_MS = 1000,
+};
+
 struct known_input known_input_less(struct known_input known, const struct partition_poll *poll)
 {
     /* Input that came later may have been read first, so the amount alone does not tell. */
@@ -15,30 +21,37 @@ bool known_input_is_read(struct known_input known)
 
 static void add(struct holds *holds, struct hold hold)
 {
-    const struct hold *last = holds->count ? &holds->items[holds->count - 1] : NULL;
+    struct hold *last = holds->count ? &holds->items[holds->count - 1] : NULL;
     if (hold.time <= (last ? last->time : holds->released))
         return;
-    bool waits_alike =
-        last && last->input.left == hold.input.left && last->input.until == hold.input.until;
     /* To merge a hold into a later one only delays it. */
-    holds->count -= waits_alike || holds->count == HOLDS_MAX;
-    holds->items[holds->count++] = hold;
+    if (last && hold.since.ms - last->since.ms < MERGED_WITHIN_MS)
+        *last = (struct hold){hold.time, hold.input, last->since};
+    else if (holds->count == HOLDS_MAX)
+        holds->items[HOLDS_MAX - 1] = hold;
+    else
+        holds->items[holds->count++] = hold;
 }
 
-void holds_advance(struct holds *holds, const struct partition_poll *poll, int64_t time)
+void holds_advance(struct holds *holds, const struct partition_poll *poll, int64_t time,
+                   struct moment now)
 {
+    if (poll->left == 0) {
+        holds->released = MAX(holds->released, time);
+        holds->count = 0;
+        return;
+    }
     int kept = 0;
     for (int i = 0; i < holds->count; i++) {
         struct hold hold = holds->items[i];
-        hold.input = known_input_less(hold.input, poll);
+        hold.input = moment_is_after(now, hold.since, ARRIVES_TOGETHER_MS)
+                         ? known_input_less(hold.input, poll)
+                         : known_input_after(poll);
         if (kept == 0 && known_input_is_read(hold.input))
             holds->released = hold.time;
         else
             holds->items[kept++] = hold;
     }
     holds->count = kept;
-    if (poll->left == 0)
-        holds->released = MAX(holds->released, time);
-    else
-        add(holds, (struct hold){time, known_input_after(poll)});
+    add(holds, (struct hold){time, known_input_after(poll), now});
 }

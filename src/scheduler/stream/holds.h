@@ -1,13 +1,13 @@
 /*
  * Watermark holds for input that is known and unread. No I/O.
  *
- * A time is released only when all the input that was known as it was reached has been read. So
- * the order in which a backlog is read makes no row late, and a stream that never catches up still
- * moves on.
+ * A time is released when no input is left, or else when all has been read that was known as it was
+ * reached or came just after. So the order in which a backlog is read makes no row late, and a
+ * stream that never catches up still moves on.
  */
 #pragma once
 
-#include "wire/epoch.h"
+#include "scheduler/stream/estimator.h"
 
 /* What one poll found left of a partition. */
 struct known_input {
@@ -30,9 +30,11 @@ struct holds {
     struct hold {
         int64_t time;
         struct known_input input;
+        struct moment since;
     } items[HOLDS_MAX]; /* oldest first */
     int count;
 };
 
 /* The poll's slice has been read, and event time has reached `time`. */
-void holds_advance(struct holds *holds, const struct partition_poll *poll, int64_t time);
+void holds_advance(struct holds *holds, const struct partition_poll *poll, int64_t time,
+                   struct moment now);

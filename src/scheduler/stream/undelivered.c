@@ -59,13 +59,13 @@ static int read_bytes(struct outlet *outlet, const struct exchange_block *block,
 static int write_runs(struct outlet *outlet, const struct exchange_block *block,
                       struct object_reader *file)
 {
-    struct run_table table;
-    struct str bytes = {0};
+    struct run_table table = {0};
+    struct str bytes = str_of("");
     for (int64_t offset = 0; offset < block->bytes;
          offset += le32toh(table.ends[EXCHANGE_PARTITIONS - 1])) {
         if (read_bytes(outlet, block, file, offset, sizeof table, &bytes) < 0)
             return -1;
-        memcpy(&table, bytes.data, sizeof table);
+        memcpy(&table, bytes.data, bytes.length);
         offset += (int64_t)sizeof table;
         for (size_t lane = 0; lane < DELIVERY_LANES; lane++) {
             uint32_t start = lane ? le32toh(table.ends[lane * LANE_STRIDE - 1]) : 0;

@@ -72,8 +72,8 @@ static void reach(struct partition *partition, size_t assigner, const struct est
     const struct partition_poll *poll = &partition->poll;
     *time = partition->committed[assigner];
     estimator_advance(&time->estimator, seen, facts);
-    holds_advance(&time->holds, overfull ? &(struct partition_poll){0} : poll,
-                  time->estimator.time);
+    holds_advance(&time->holds, overfull ? &(struct partition_poll){0} : poll, time->estimator.time,
+                  facts->now);
     /* Input that has come to a silent partition may end its silence. */
     bool awaits_anew = seen->recent.count > 0 || !time->behind;
     time->awaited = awaits_anew ? known_input_after(poll) : known_input_less(time->awaited, poll);

@@ -187,8 +187,8 @@ static int64_t visit_rows(struct staged *staged, const bool *skipped, staged_row
         (struct staged_row){ARENA_NEW(op->bundle->arena, struct value, staged->header.width),
                             op->bundle->item->epoch.now, GLOBAL_WINDOW};
     for (size_t i = 0; i < staged->run_count; i++) {
-        struct staged_header header;
-        struct str rows;
+        struct staged_header header = {0};
+        struct str rows = {0};
         arena_reset(arena);
         if (read_run(staged, &staged->runs[i], arena, &header, &rows) < 0)
             return -1;

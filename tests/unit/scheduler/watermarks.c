@@ -102,7 +102,8 @@ Test(watermarks, a_share_of_stray_rows_in_either_direction_neither_moves_it_nor_
                     0, time + (stray ? (random_below(&random, 2) ? error : -error) : 0), 1, 0};
             }
             watermark = epoch_of(NULL, 0, rows, COUNT_OF(rows));
-            cr_assert_leq(watermark, time, "seed %lu, epoch %d: %ld", seed, epoch, watermark - time);
+            cr_assert_leq(watermark, time, "seed %lu, epoch %d: %ld", seed, epoch,
+                          watermark - time);
         }
         cr_assert_eq(watermark, time, "seed %lu", seed);
     }
@@ -198,13 +199,24 @@ Test(watermarks, no_row_that_was_known_is_made_late_and_a_stream_that_stays_behi
     }
 }
 
-Test(watermarks, input_that_jumps_the_queue_does_not_count_for_what_was_waiting)
+Test(watermarks, input_that_comes_just_after_a_backlog_belongs_to_it)
 {
-    epoch_of(&(struct partition_poll){0, 10, 10, 500, 500}, 1, ROWS({0, 100, 10, 1}));
-    cr_assert_eq(epoch_of(&(struct partition_poll){0, 10, 10, 500, 500}, 1, ROWS({0, 110, 10, 1})),
-                 WATERMARK_START);
+    epoch_of(&(struct partition_poll){0, 10, .left = 10}, 1, ROWS({0, 100, 10, 1}));
+    for (int64_t left = 100; left > 0; left -= 10)
+        cr_assert_eq(
+            epoch_of(&(struct partition_poll){0, 10, .left = left}, 1, ROWS({0, 100, 10, 1})),
+            WATERMARK_START);
+    cr_assert_eq(READ({0, 100, 10, 1}), 109);
+}
+
+Test(watermarks, later_input_that_is_read_first_does_not_count_for_what_was_waiting)
+{
+    for (int epoch = 0; epoch < 10; epoch++)
+        cr_assert_eq(
+            epoch_of(&(struct partition_poll){0, 10, 10, 500, 500}, 1, ROWS({0, 100, 10, 1})),
+            WATERMARK_START);
     cr_assert_eq(epoch_of(&(struct partition_poll){0, 10, 10, 600, 600}, 1, ROWS({0, 0, 10, 1})),
-                 119);
+                 109);
 }
 
 Test(watermarks, too_much_state_ends_the_wait_for_unread_input)
