@@ -243,7 +243,8 @@ Test(lookup, a_table_that_is_being_written_in_place_is_waited_for)
     service_put(service, "gs://b/in/1", "{\"k\": 2}\n");
     service_put(service, "gs://b/names.csv", "");
     FILE *table = fopen(service_path(service, "gs://b/names.csv"), "we");
-    cr_assert(table && fputs("k,name\n1,one\n", table) >= 0 && fflush(table) == 0);
+    /* A buffered writer pauses after 4 KiB, and is waited for the longest if it cannot be seen. */
+    cr_assert(table && fprintf(table, "k,name\n1,n%04085d\n", 0) == 4096 && fflush(table) == 0);
     const char *job = job_launch(
         service,
         "pipeline: {transforms: ["
