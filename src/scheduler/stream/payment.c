@@ -216,10 +216,10 @@ static void tell_what_is_set_aside(struct stream *stream)
     }
     const char *folder =
         arena_printf(&stream->payment.arena, "%s/unpublished/", stream->setup.dead_letter_url);
-    size_t count = 0;
+    bool any = false;
     for (size_t i = 0; i < debt->output_count; i++)
-        count += starts_with(debt->outputs[i].url, folder);
-    if (count > 0)
+        any |= starts_with(debt->outputs[i].url, folder);
+    if (any)
         stream_say(stream, IMPORTANCE_WARNING,
                    "Committed files could not be given their own names. They are kept in %s",
                    folder);
@@ -376,8 +376,8 @@ bool payment_deliver(struct stream *stream, const struct situation *situation)
     stream->phase = PHASE_RESTING;
     visit_results(stream, find_refusals, &payment->has_refusals);
     if (payment->has_refusals) {
-        stream
-            ->folder_number++; /* the next epoch's folder goes if it fails, and this one must not */
+        /* The next epoch's folder goes if that fails, and this one must not. */
+        stream->folder_number++;
         return true;
     }
     if (payment->was_owed)

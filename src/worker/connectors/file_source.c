@@ -64,7 +64,7 @@ static void add_work(const struct read_config *config, const char *url, int64_t 
 /* Returns 1 if the file may be in the middle of being written in place, 0 if not, or -1. */
 static int may_be_half_written(struct op *op, const struct object_info *file)
 {
-    enum { QUIET_MS = 3000, SUSPECT_QUIET_MS = 10 * 1000, WRITE_BLOCK_BYTES = 4 * KIB };
+    enum { QUIET_MS = 3000, SUSPECT_QUIET_MS = 10 * 1000 };
     int64_t age_ms = llabs(op->bundle->item->epoch.now / 1000 - file->changed_ns / 1000000);
     struct object_reader *object = storage_open(&op->bundle->storage, file->url, op->err);
     if (!object)

@@ -240,12 +240,8 @@ PGresult *postgres_collect(struct postgres_session *session, int sent)
 int postgres_execute(struct postgres_session *session, const char *sql, int count,
                      const char *const *parameters)
 {
-    PGresult *result =
-        postgres_collect(session, PQsendQueryParams(session->connection, sql, count, NULL,
-                                                    parameters, NULL, NULL, 0));
-    int rc = result ? 0 : -1;
-    PQclear(result);
-    return rc;
+    return postgres_await(session, PQsendQueryParams(session->connection, sql, count, NULL,
+                                                     parameters, NULL, NULL, 0));
 }
 
 int postgres_await(struct postgres_session *session, int sent)

@@ -16,7 +16,6 @@ enum {
     SLICE_BYTES_PER_FILE = 16 * KIB,
     /* A larger archive that arrived whole is not checked, since that would unpack it twice. */
     CHECKED_ARCHIVE_BYTES_MAX = MIB,
-    WRITE_BLOCK_BYTES = 4 * KIB,
 };
 
 static int64_t slice_bytes_for(size_t file_count, int64_t asked_bytes)

@@ -6,6 +6,9 @@
 
 #include "worker/formats/format.h"
 
+/* A writer with a buffer pauses at a multiple of this. */
+enum { WRITE_BLOCK_BYTES = 4 * KIB };
+
 /* Whole records of one file. A slice is a number of these, laid end to end. */
 struct file_range {
     struct object_info file; /* whose size is that of the bytes that hold the records */
