@@ -66,6 +66,30 @@ Test(event_time, a_backlog_counts_whole_in_any_order_and_a_drain_reads_it)
     service_stop(service);
 }
 
+Test(event_time, a_backlog_whose_state_grows_too_large_stops_holding_the_watermark)
+{
+    /* The limit and two of the largest slices, so that input is left when the limit is passed. */
+    enum { ROWS = 2800, KEY_BYTES = 100000 };
+    struct buffer *log = buffer_in(scratch_arena());
+    char *padding = memset(arena_zalloc(scratch_arena(), KEY_BYTES + 1), 'x', KEY_BYTES);
+    for (int row = 0; row < ROWS; row++)
+        buffer_printf(log, "{\"ts\": %d, \"k\": \"%d%s\"}\n", row / 10, row, padding);
+    service = service_start("");
+    service_put(service, "gs://b/in/log", buffer_cstring(log));
+    const char *job = job_launch(service,
+                                 "pipeline: {type: chain, transforms: ["
+                                 " {type: ReadFromJson, config: {path: gs://b/in/*, " TIMED "}},"
+                                 " {type: Combine, windowing: {type: fixed, size: 10s}, config: "
+                                 "{group_by: k, combine: {n: {value: ts, fn: count}}}},"
+                                 " {type: MapToFields, config: {fields: {n: n}}},"
+                                 " {type: WriteToJson, config: {path: gs://b/out}}]}",
+                                 NULL);
+    AWAIT_MESSAGE(service, job, "so the watermark moves on");
+    job_drain(service, job);
+    cr_assert_eq(total("gs://b/out"), ROWS);
+    service_stop(service);
+}
+
 Test(event_time, a_stray_row_makes_no_row_late_and_one_that_is_late_is_kept_whole)
 {
     service = service_start("");
